@@ -1,0 +1,1 @@
+"""Scenarios, the force law, the solvers and the score."""

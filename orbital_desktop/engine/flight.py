@@ -1,0 +1,140 @@
+"""What flying gives: one flight with its path, or the results of many."""
+
+import hashlib
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orbital_desktop.engine.conditions import Conditions
+
+Floats = NDArray[np.float64]
+
+SCORING_VERSION = 1
+"""Raised whenever the definition of the score changes."""
+
+
+class Outcome(StrEnum):
+    """How a flight ended. The order gives the codes that files and arrays hold."""
+
+    HORIZON_REACHED = "horizon_reached"
+    INNER_EXIT = "inner_exit"
+    OUTER_EXIT = "outer_exit"
+    COLLISION_BODY_1 = "collision_body_1"
+    COLLISION_BODY_2 = "collision_body_2"
+    REGION_EXIT = "region_exit"
+    SOLVER_ERROR = "solver_error"
+    RUNAWAY_GUARD = "runaway_guard"
+
+    @property
+    def code(self) -> int:
+        return OUTCOMES.index(self)
+
+    @property
+    def words(self) -> str:
+        return _WORDS[self.code]
+
+
+OUTCOMES = tuple(Outcome)
+_WORDS = (
+    "reached the horizon",
+    "fell inside the inner limit",
+    "left through the outer limit",
+    "hit body 1",
+    "hit body 2",
+    "left the box",
+    "could not be solved",
+    "still flying at the runaway guard",
+)
+
+CYCLE_COLUMNS = ("end_time", "duration", "fraction", "position", "velocity", "period")
+"""A row of `Flight.cycles`. The last three add up to the cycle's mismatch."""
+
+
+def digest(*arrays: NDArray[Any]) -> str:
+    """SHA-256 of the arrays' values, one array after another, each row by row."""
+    total = hashlib.sha256()
+    for array in arrays:
+        total.update(np.ascontiguousarray(array).reshape(-1).data)
+    return total.hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class Flight:
+    vx: float
+    vy: float
+    conditions: Conditions
+    outcome: Outcome
+    end_time: float
+    score: float | None
+    """None after a solver error."""
+    turns: float
+    """Revolutions about the origin."""
+    times: Floats
+    states: Floats
+    """(n, 4) of x, y, vx, vy."""
+    cycles: Floats
+    """One row of CYCLE_COLUMNS for each scored cycle."""
+    stride: int = 1
+    """The path holds every `stride`-th sample, and the end. The score always uses them all."""
+    megno: float | None = None
+
+    @property
+    def checksum(self) -> str:
+        return digest(self.times, self.states, self.cycles)
+
+    @property
+    def mismatches(self) -> Floats:
+        return np.asarray(self.cycles[:, 3:].sum(axis=1))
+
+    @property
+    def similarities(self) -> Floats:
+        return np.exp(-self.mismatches)
+
+    @property
+    def recurrence(self) -> Floats:
+        """The score so far, at the end of each cycle."""
+        return np.cumsum(self.cycles[:, 1] * self.similarities)
+
+    @property
+    def radius_range(self) -> tuple[float, float]:
+        squares = self.states[:, 0] ** 2 + self.states[:, 1] ** 2
+        return float(np.sqrt(squares.min())), float(np.sqrt(squares.max()))
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """One entry for each launch. A missing score is NaN."""
+
+    velocities: Floats
+    score: Floats
+    end_time: Floats
+    outcome_code: NDArray[np.uint8]
+    megno: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.score)
+
+    @property
+    def checksum(self) -> str:
+        return digest(self.velocities, self.score, self.end_time, self.outcome_code)
+
+    @cached_property
+    def outcome(self) -> NDArray[np.object_]:
+        """Each launch's Outcome, which equals its name as a string."""
+        return np.array(OUTCOMES, dtype=object)[self.outcome_code]
+
+    @property
+    def best(self) -> int | None:
+        """The index of the highest score; among equals, of the longest flight."""
+        if np.isnan(self.score).all():
+            return None
+        highest = self.score == np.nanmax(self.score)
+        return int(np.argmax(np.where(highest, self.end_time, -np.inf)))
+
+    def outcome_counts(self) -> dict[str, int]:
+        counts = np.bincount(self.outcome_code, minlength=len(OUTCOMES))
+        return {name.value: int(n) for name, n in zip(OUTCOMES, counts, strict=True) if n}

@@ -1,0 +1,1 @@
+"""The compiled solver. Nothing outside `engine.compiler` and `engine.solver` imports it."""

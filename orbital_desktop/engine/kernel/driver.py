@@ -1,0 +1,253 @@
+"""The loop that launches ships, sizes their steps and lands them.
+
+Every lane keeps its own time and step, and takes the next launch as soon as its flight ends. A
+step restarts from full length at each knot, so a flight depends on nothing before its last knot.
+"""
+
+import math
+
+from orbital_desktop.engine import limits
+from orbital_desktop.engine.flight import Floats, Outcome
+from orbital_desktop.engine.kernel.exits import NEVER, crossing, near_boundary
+from orbital_desktop.engine.kernel.hermite import blend, weights
+from orbital_desktop.engine.kernel.lanes import (
+    WIDTH,
+    bits,
+    ceil,
+    compiled,
+    inlined,
+    lowest_bit,
+    maximum,
+    minimum,
+    pick,
+    shift,
+    splat,
+    sqrt,
+    store,
+    where,
+)
+from orbital_desktop.engine.kernel.layout import (
+    BEFORE,
+    BLOCK_NODES,
+    END,
+    FIRST_NODE,
+    Job,
+    Pack,
+    Problem,
+    Sample,
+    block_at,
+    boundary_at,
+    job_at,
+    pack_at,
+    problem_at,
+    result_at,
+    sample_at,
+    ship_at,
+    tally_at,
+)
+from orbital_desktop.engine.kernel.score import block_memory, new_block, score_block
+from orbital_desktop.engine.kernel.structs import invoke, memory_at
+
+_HORIZON, _SOLVER_ERROR = Outcome.HORIZON_REACHED.code, Outcome.SOLVER_ERROR.code
+_PACK_SIZE, _STEP_LIMIT = Pack.size, limits.STEPS
+TANGENT = (0.4, 0.3, 0.7, math.sqrt(0.26))
+"""A unit vector along no special direction."""
+
+
+@inlined
+def _note(sample: Sample, ship: Pack) -> None:
+    sample.t, sample.x, sample.y, sample.vx, sample.vy = ship.t, ship.x, ship.y, ship.vx, ship.vy
+    sample.ax, sample.ay = ship.ax, ship.ay
+
+
+@compiled
+def _launch(job: Job, lane: int) -> None:
+    """Give the lane the next launch, if any. Its first step, of length 0, finds its acceleration."""
+    problem, ship = problem_at(job.problem, 0), ship_at(job.packs, lane)
+    tally, launch = tally_at(job.tallies, lane), job.launched
+    ship.alive = launch < job.launch_count
+    if not ship.alive:
+        return
+    job.launched += 1
+    ship.t, ship.x, ship.y = problem.start, problem.x, problem.y
+    ship.vx, ship.vy = job.launches[2 * launch], job.launches[2 * launch + 1]
+    ship.ax = ship.ay = ship.push_x = ship.push_y = ship.wish = ship.attempts = 0.0
+    knot = problem.first_knot
+    forcing = shift(job.forcing, launch * job.forcing_stride + 2 * knot)
+    ship.knot = knot
+    ship.knot_time, ship.next_time = knot * problem.grid_step, (knot + 1) * problem.grid_step
+    ship.eta_x, ship.eta_y, ship.next_x, ship.next_y = (
+        forcing[0],
+        forcing[1],
+        forcing[2],
+        forcing[3],
+    )
+    ship.dx, ship.dy, ship.dvx, ship.dvy = TANGENT
+    ship.dax = ship.day = ship.log_growth = ship.log_integral = ship.rate = ship.rate_integral = 0.0
+    momentum = ship.x * ship.vy - ship.y * ship.vx
+    tally.direction = 0.0 if momentum == 0.0 else math.copysign(1.0, momentum)
+    tally.launch, tally.forcing, tally.block = launch, shift(forcing, 4), new_block(job)
+    tally.nodes = tally.oldest = tally.closed = tally.filled = 0
+    tally.record = tally.score = 0.0
+    memory = block_memory(job, tally.block)
+    block_at(memory, 0).phase = 0.0
+    _note(sample_at(memory, BEFORE), ship)
+    _note(sample_at(memory, FIRST_NODE), ship)
+
+
+@compiled
+def _review(job: Job, lane: int, near: int, stuck: int) -> None:
+    """Deal with whatever is rare about a lane's last step: an ending, or a full block."""
+    problem, ship = problem_at(job.problem, 0), ship_at(job.packs, lane)
+    tally = tally_at(job.tallies, lane)
+    memory = block_memory(job, tally.block)
+    end, outcome = sample_at(memory, END), -1
+    _note(end, ship)
+    if near and tally.nodes > 1:
+        a = sample_at(memory, FIRST_NODE + tally.nodes - 2)
+        b = sample_at(memory, FIRST_NODE + tally.nodes - 1)
+        earliest = NEVER
+        for index in range(problem.boundary_count):
+            boundary = boundary_at(problem.boundaries, index)
+            fraction = crossing(problem, boundary, a, b)
+            if fraction < earliest:
+                earliest, outcome = fraction, boundary.outcome
+        if outcome >= 0:
+            x, y, vx, vy = blend(weights(splat(earliest), b.t - a.t), a, b)
+            end.t = min(a.t + earliest * (b.t - a.t), b.t)
+            end.x, end.y, end.vx, end.vy = pick(x, 0), pick(y, 0), pick(vx, 0), pick(vy, 0)
+    if outcome < 0 and (stuck or ship.t >= problem.end):
+        outcome = _HORIZON if ship.t >= problem.end else _SOLVER_ERROR
+    if outcome < 0 and tally.nodes < BLOCK_NODES:
+        return
+    score_block(job, lane, outcome >= 0)
+    if outcome >= 0:
+        if job.stride and job.times[job.samples_kept - 1] < end.t:
+            kept = job.samples_kept
+            job.times[kept], job.samples_kept, state = end.t, kept + 1, shift(job.states, 4 * kept)
+            state[0], state[1], state[2], state[3] = end.x, end.y, end.vx, end.vy
+        result = result_at(job.results, tally.launch)
+        result.score = math.nan if outcome == _SOLVER_ERROR else tally.score
+        result.end_time = problem.asked_end if outcome == _HORIZON else end.t
+        result.outcome, result.turns = outcome, tally.record / math.tau
+        result.megno = ship.rate_integral / (ship.t - problem.start)
+        result.log_growth = ship.log_growth
+        job.finished += 1
+        _launch(job, lane)
+
+
+@inlined
+def _plan(problem: Problem, pack: Pack) -> None:
+    """Choose the next step: an equal share of the way to the next knot."""
+    stop = minimum(pack.next_time, problem.end)
+    left = stop - pack.t
+    arrives = left <= pack.wish * (1.0 + 1e-8)
+    t1 = stop
+    if bits(~arrives & (pack.alive > 0.0)):
+        t1 = where(arrives, stop, pack.t + left / maximum(ceil(left / pack.wish - 1e-8), 2.0))
+    along, at_knot = (t1 - pack.knot_time) * (1.0 / problem.grid_step), t1 == pack.next_time
+    pack.t1 = t1
+    pack.push_x1 = where(at_knot, pack.next_x, pack.eta_x + along * (pack.next_x - pack.eta_x))
+    pack.push_y1 = where(at_knot, pack.next_y, pack.eta_y + along * (pack.next_y - pack.eta_y))
+
+
+@inlined
+def _judge(job: Job, index: int) -> None:
+    """Accept or refuse each lane's step, and size its next."""
+    problem, pack = problem_at(job.problem, 0), pack_at(job.packs, index)
+    alive, accepted = pack.alive > 0.0, pack.error < pack.allowed
+    h, at_knot = pack.t1 - pack.t, accepted & (pack.t1 == pack.next_time)
+    near = near_boundary(problem, pack) & bits(accepted)
+    pack.attempts += 1.0
+    stuck = bits(alive & (pack.attempts > _STEP_LIMIT))
+    wish = splat(problem.max_step)
+    if bits(alive & ~at_knot):
+        # The error grows as h^7; an eighth root is three quick square roots, and errs gently.
+        factor = minimum(maximum(0.8 * sqrt(sqrt(sqrt(pack.allowed / pack.error))), 0.02), 4.0)
+        wish = where(at_knot | (accepted & (h == 0.0)), wish, minimum(h * factor, wish))
+        stuck |= bits(alive & (wish < 2e-15 * pack.t + 1e-100))
+    pack.wish = wish
+
+    pack.t = where(accepted, pack.t1, pack.t)
+    pack.x, pack.y = where(accepted, pack.x1, pack.x), where(accepted, pack.y1, pack.y)
+    pack.vx, pack.vy = where(accepted, pack.vx1, pack.vx), where(accepted, pack.vy1, pack.vy)
+    pack.ax, pack.ay = where(accepted, pack.ax1, pack.ax), where(accepted, pack.ay1, pack.ay)
+    pack.push_x = where(accepted, pack.push_x1, pack.push_x)
+    pack.push_y = where(accepted, pack.push_y1, pack.push_y)
+    pack.axis_x = where(accepted, pack.axis_x1, pack.axis_x)
+    pack.axis_y = where(accepted, pack.axis_y1, pack.axis_y)
+    pack.knot = where(at_knot, pack.knot + 1.0, pack.knot)
+    pack.knot_time = where(at_knot, pack.next_time, pack.knot_time)
+    pack.next_time = (pack.knot + 1.0) * problem.grid_step
+    pack.eta_x = where(at_knot, pack.next_x, pack.eta_x)
+    pack.eta_y = where(at_knot, pack.next_y, pack.eta_y)
+
+    over = bits(accepted & (pack.t >= problem.end))
+    moved, onward, rare = bits(accepted), bits(at_knot) & ~over, near | stuck | over
+    while moved:
+        place = lowest_bit(moved)
+        moved &= moved - 1
+        lane = index * WIDTH + place
+        ship, tally = ship_at(job.packs, lane), tally_at(job.tallies, lane)
+        _note(sample_at(block_memory(job, tally.block), FIRST_NODE + tally.nodes), ship)
+        tally.nodes += 1
+        if tally.nodes == BLOCK_NODES:
+            rare |= 1 << place
+        if onward >> place & 1:
+            ship.next_x, ship.next_y = tally.forcing[0], tally.forcing[1]
+            tally.forcing = shift(tally.forcing, 2)
+    while rare:
+        place = lowest_bit(rare)
+        rare &= rare - 1
+        _review(job, index * WIDTH + place, near >> place & 1, stuck >> place & 1)
+
+
+@inlined
+def _plan_all(job: Job) -> None:
+    """Plan every lane's step, drop idle packs from the end, and see whether lanes are in step."""
+    problem = problem_at(job.problem, 0)
+    used, apart = 0, 0
+    for index in range(job.pack_count):
+        pack = pack_at(job.packs, index)
+        _plan(problem, pack)
+        alive = bits(pack.alive > 0.0)
+        if alive:
+            if not used:
+                job.leader = index * WIDTH + lowest_bit(alive)
+            leader, used = ship_at(job.packs, job.leader), index + 1
+            apart |= alive & ~bits((pack.t == leader.t) & (pack.t1 == leader.t1))
+    job.pack_count, job.in_step = used, apart == 0
+
+
+@compiled
+def advance(address: int, rounds: int) -> int:
+    """Take up to `rounds` steps in every lane. Returns how many flights have ended so far.
+
+    It also returns early when the job's blocks could run out, for the caller to add more.
+    """
+    job = job_at(memory_at(address), 0)
+    if job.launched == 0:
+        for place in range(0, job.pack_count * _PACK_SIZE, WIDTH):
+            store(job.packs, place, splat(0.0))
+        for lane in range(job.pack_count * WIDTH):
+            _launch(job, lane)
+    for _ in range(rounds):
+        _plan_all(job)
+        if job.pack_count == 0 or job.blocks_held + job.pack_count * WIDTH >= job.block_room:
+            break
+        invoke(problem_at(job.problem, 0).step, address)
+        if job.tangent_step:
+            invoke(job.tangent_step, address)
+        for index in range(job.pack_count):
+            _judge(job, index)
+    return job.finished
+
+
+@compiled
+def correlate(tables: Floats, rho: float, fresh: float) -> None:
+    """Turn independent normal draws into the forcing's autoregressive sequence, in place."""
+    for table in range(tables.shape[0]):
+        for knot in range(1, tables.shape[1]):
+            for axis in range(2):
+                before = tables[table, knot - 1, axis]
+                tables[table, knot, axis] = rho * before + fresh * tables[table, knot, axis]

@@ -1,0 +1,254 @@
+"""`Lanes`, a numba type for eight doubles that move through the processor together.
+
+Each operation here is one LLVM vector instruction, which LLVM fits to whatever the processor has.
+A lane's result never depends on its neighbours, so a launch gets the same bits in any company.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 8
+
+# These exist in compiled code alone, where numba checks them.
+Lanes: TypeAlias = Any
+Mask: TypeAlias = Any
+Memory: TypeAlias = Any
+"""A pointer to doubles."""
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+OPTIONS = {"error_model": "numpy", "nogil": True}
+_INNER = {**OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+def compiled(function: _Function) -> _Function:
+    return cast(_Function, numba.njit(**_INNER)(function))
+
+
+def inlined(function: _Function) -> _Function:
+    return cast(_Function, numba.njit(forceinline=True, **_INNER)(function))
+
+
+_DOUBLE, _INT32 = ir.DoubleType(), ir.IntType(32)
+_VECTOR, _BITS = ir.VectorType(_DOUBLE, WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    pass
+
+
+lanes_type, mask_type = _VectorType("lanes"), _VectorType("mask")
+memory_type = types.CPointer(types.float64)
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR if kind == lanes_type else _BITS)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, WIDTH), order))
+
+
+def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    """A number in every lane; a vector as it is."""
+    if isinstance(kind, _VectorType):
+        return value
+    empty = ir.Constant(_VECTOR, ir.Undefined)
+    number = context.cast(builder, value, kind, types.float64)
+    return _shuffle(builder, builder.insert_element(empty, number, _INT32(0)), empty, [0] * WIDTH)
+
+
+def _llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
+def _lanewise(result: Any, arity: int, emit: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation whose arguments are vectors, or numbers that stand for vectors."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_widen(context, builder, *pair) for pair in pairs))
+
+    typers = {
+        1: lambda _, a: (result(a), generate),
+        2: lambda _, a, b: (result(a, b), generate),
+        3: lambda _, a, b, c: (result(a, b, c), generate),
+    }
+    operation = intrinsic(typers[arity])
+    operation.generate = generate
+    return cast(Callable[..., Any], operation)
+
+
+def _overload(function: Any, operand: Any, result: Any, arity: int, emit: Any) -> None:
+    def accept(*kinds: Any) -> Any:
+        known = all(kind == operand or isinstance(kind, types.Number) for kind in kinds)
+        return result if known and operand in kinds else None
+
+    typer = (lambda a: accept(a)) if arity == 1 else (lambda a, b: accept(a, b))
+    type_callable(function)(lambda _: typer)
+    generate = cast(Any, _lanewise(result, arity, emit)).generate
+    vector, number = _VectorType, types.Number
+    shapes = [(vector,)] if arity == 1 else [(vector, vector), (vector, number), (number, vector)]
+    for shape in shapes:
+        lower_builtin(function, *shape)(generate)
+
+
+def _arithmetic(instruction: str) -> Callable[..., Any]:
+    return lambda builder, a, b: getattr(builder, instruction)(a, b, flags=("contract",))
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.fcmp_ordered(symbol, a, b)
+
+
+def _library(name: str) -> Callable[..., Any]:
+    return lambda builder, *values: _llvm(builder, f"llvm.{name}.v8f64", _VECTOR, *values)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    for _function in getattr(operator, _name), getattr(operator, f"i{_name}"):
+        _overload(_function, lanes_type, lanes_type, 2, _arithmetic(_instruction))
+for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
+    _overload(getattr(operator, _name), lanes_type, mask_type, 2, _comparison(_symbol))
+for _function in operator.and_, operator.iand:
+    _overload(_function, mask_type, mask_type, 2, lambda builder, a, b: builder.and_(a, b))
+for _function in operator.or_, operator.ior:
+    _overload(_function, mask_type, mask_type, 2, lambda builder, a, b: builder.or_(a, b))
+_overload(operator.invert, mask_type, mask_type, 1, lambda b, a: b.xor(a, _BITS([1] * WIDTH)))
+_overload(operator.neg, lanes_type, lanes_type, 1, lambda builder, a: builder.fneg(a))
+_overload(abs, lanes_type, lanes_type, 1, _library("fabs"))
+
+
+def _larger(symbol: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
+
+
+def _as_integer(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
+
+
+def _running_sum(builder: Any, value: Any) -> Any:
+    for distance in (1, 2, 4):
+        order = [lane - distance if lane >= distance else WIDTH for lane in range(WIDTH)]
+        value = builder.fadd(value, _shuffle(builder, value, _VECTOR([0.0] * WIDTH), order))
+    return value
+
+
+def _compress(builder: Any, mask: Any, value: Any) -> Any:
+    name, rest = "llvm.experimental.vector.compress.v8f64", ir.Constant(_VECTOR, ir.Undefined)
+    return _llvm(builder, name, _VECTOR, value, mask, rest)
+
+
+splat = _lanewise(lanes_type, 1, lambda _, a: a)
+sqrt, floor, ceil, rint, exp, log = (
+    _lanewise(lanes_type, 1, _library(name))
+    for name in ("sqrt", "floor", "ceil", "rint", "exp", "log")
+)
+power = _lanewise(lanes_type, 2, _library("pow"))
+copysign = _lanewise(lanes_type, 2, _library("copysign"))
+maximum = _lanewise(lanes_type, 2, _larger(">"))
+"""The larger; the second where either is NaN. Likewise `minimum`."""
+minimum = _lanewise(lanes_type, 2, _larger("<"))
+where = _lanewise(lanes_type, 3, lambda builder, mask, a, b: builder.select(mask, a, b))
+bits = _lanewise(types.int64, 1, _as_integer)
+"""A mask as an integer, with lane 0 in the lowest bit."""
+ALL = 2**WIDTH - 1
+running_sum = _lanewise(lanes_type, 1, _running_sum)
+compress = _lanewise(lanes_type, 2, _compress)
+"""The masked lanes, moved to the front."""
+lane_numbers = _lanewise(
+    lanes_type, 1, lambda builder, a: builder.fadd(a, _VECTOR([float(n) for n in range(WIDTH)]))
+)
+"""first, first + 1, ... first + 7."""
+
+
+def _address(builder: Any, memory: Any, index: Any) -> Any:
+    return builder.bitcast(builder.gep(memory, [index]), _VECTOR.as_pointer())
+
+
+def vector_at(builder: Any, memory: Any, index: Any) -> Any:
+    return builder.load(_address(builder, memory, index), align=8)
+
+
+@intrinsic
+def load(_: Any, memory: Any, index: Any) -> Any:
+    return lanes_type(memory_type, types.int64), lambda _, b, __, v: vector_at(b, *v)
+
+
+@intrinsic
+def store(_: Any, memory: Any, index: Any, value: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> None:
+        builder.store(values[2], _address(builder, *values[:2]), align=8)
+
+    return types.void(memory_type, types.int64, lanes_type), generate
+
+
+@intrinsic
+def shift(_: Any, memory: Any, count: Any) -> Any:
+    """The memory that begins `count` doubles further on."""
+    return memory_type(memory_type, types.int64), lambda _, b, __, v: b.gep(v[0], [v[1]])
+
+
+@intrinsic
+def pick(_: Any, value: Any, lane: Any) -> Any:
+    return types.float64(lanes_type, types.int64), lambda _, b, __, v: b.extract_element(*v)
+
+
+@intrinsic
+def lowest_bit(_: Any, number: Any) -> Any:
+    return types.int64(types.int64), lambda _, b, __, v: b.cttz(v[0], ir.IntType(1)(0))
+
+
+@intrinsic
+def count_bits(_: Any, number: Any) -> Any:
+    return types.int64(types.int64), lambda _, b, __, v: b.ctpop(v[0])
+
+
+@inlined
+def polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
+    """Horner's rule, from the highest power down."""
+    total = splat(coefficients[0])
+    for index in range(1, len(coefficients)):
+        total = total * x + coefficients[index]
+    return total
+
+
+# Taylor's series, to the last term that matters in double precision within pi / 2.
+_SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in reversed(range(10)))
+_COSINE = tuple((-1) ** n / math.factorial(2 * n) for n in reversed(range(11)))
+
+
+@inlined
+def _half_turns(angle: Lanes) -> tuple[Lanes, Lanes]:
+    """The angle less its nearest multiple of pi, and the sign that this multiple gives."""
+    count = rint(angle * (1 / math.pi))
+    odd = abs(count - 2.0 * rint(0.5 * count))
+    return angle - count * math.pi, 1.0 - 2.0 * odd
+
+
+@inlined
+def sin(angle: Lanes) -> Lanes:
+    rest, sign = _half_turns(angle)
+    return polynomial(_SINE, rest * rest) * (rest * sign)
+
+
+@inlined
+def cos(angle: Lanes) -> Lanes:
+    rest, sign = _half_turns(angle)
+    return polynomial(_COSINE, rest * rest) * sign
+
+
+@inlined
+def gate(switch: Lanes, value: Lanes) -> Lanes:
+    """Zero when switched off, even where the value is infinite."""
+    return where(switch == 0.0, 0.0, value)

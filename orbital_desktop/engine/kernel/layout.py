@@ -1,0 +1,232 @@
+"""The solver's working memory. All its state is here, so that it can pause after any step."""
+
+from __future__ import annotations
+
+from orbital_desktop.engine.kernel.lanes import WIDTH, Lanes, Memory
+from orbital_desktop.engine.kernel.structs import Struct, viewer
+
+
+class Problem(Struct):
+    """What every launch shares."""
+
+    step: int
+    """The address of the force law's compiled step."""
+    parameters: Memory
+    clock_slots: int
+    """How many functions of time alone the force law has."""
+    start: float
+    end: float
+    asked_end: float
+    """The end before it was moved on to a knot."""
+    first_knot: int
+    x: float
+    y: float
+    grid_step: float
+    max_step: float
+    rtol: float
+    atol: float
+    boundaries: Memory
+    boundary_count: int
+    binary_phase: float
+    binary_speed: float
+    sample_step: float
+    sample_room: int
+    """The length of each row of `Job.samples`."""
+    phase_samples: int
+    table_room: int
+    """The length of each row of a lane's table."""
+    position_scale: float
+    velocity_scale: float
+    period_scale: float
+
+
+DISC, RING, WALL = range(3)
+
+
+class Boundary(Struct):
+    """A DISC to stay out of, a RING about the origin to stay in, or a WALL to stay behind."""
+
+    shape: int
+    outcome: int
+    reach: float
+    """The radius, or the wall's distance along its normal."""
+    offset: float
+    """A disc's place on the binary's axis."""
+    normal_x: float
+    normal_y: float
+
+
+class Job(Struct):
+    """One thread's launches, results and scratch space."""
+
+    problem: Memory
+    launches: Memory
+    launch_count: int
+    forcing: Memory
+    forcing_stride: int
+    """From one launch's table to the next; 0 when they share one."""
+    results: Memory
+    tangent_step: int
+    """The address of the compiled tangent step, or 0."""
+    times: Memory
+    states: Memory
+    cycles: Memory
+    stride: int
+    """Keep every `stride`-th sample of the one launch; 0 keeps no path."""
+    nodes: Memory
+    """The stages' times, as fractions of a step."""
+    packs: Memory
+    pack_count: int
+    stages: Memory
+    clocks: Memory
+    tallies: Memory
+    tables: Memory
+    samples: Memory
+    blocks: Memory
+    block_room: int
+    # The rest start at zero.
+    launched: int
+    finished: int
+    in_step: int
+    """Whether all lanes take the same step, and so share one clock."""
+    leader: int
+    """A lane that is flying."""
+    blocks_made: int
+    blocks_held: int
+    free_block: int
+    samples_seen: int
+    samples_kept: int
+    cycle_count: int
+
+
+class Result(Struct):
+    score: float
+    end_time: float
+    outcome: int
+    turns: float
+    megno: float
+    log_growth: float
+
+
+class Pack(Struct):
+    """Eight ships. Names that end in 1 belong to the end of the step being tried."""
+
+    alive: Lanes
+    t: Lanes
+    x: Lanes
+    y: Lanes
+    vx: Lanes
+    vy: Lanes
+    ax: Lanes
+    ay: Lanes
+    push_x: Lanes
+    push_y: Lanes
+    axis_x: Lanes
+    axis_y: Lanes
+    t1: Lanes
+    x1: Lanes
+    y1: Lanes
+    vx1: Lanes
+    vy1: Lanes
+    ax1: Lanes
+    ay1: Lanes
+    push_x1: Lanes
+    push_y1: Lanes
+    axis_x1: Lanes
+    axis_y1: Lanes
+    error: Lanes
+    allowed: Lanes
+    """A step is accepted where its error is below this. It is 0 in idle lanes."""
+    wish: Lanes
+    """The length of the next step."""
+    attempts: Lanes
+    # The knots on both sides, and the forcing there.
+    knot: Lanes
+    knot_time: Lanes
+    next_time: Lanes
+    eta_x: Lanes
+    eta_y: Lanes
+    next_x: Lanes
+    next_y: Lanes
+    # A tangent vector of unit length, and the integrals that give MEGNO.
+    dx: Lanes
+    dy: Lanes
+    dvx: Lanes
+    dvy: Lanes
+    dax: Lanes
+    day: Lanes
+    log_growth: Lanes
+    log_integral: Lanes
+    rate: Lanes
+    rate_integral: Lanes
+
+
+class Tally(Struct):
+    """One flight's score so far."""
+
+    launch: int
+    forcing: Memory
+    """The flight's next unread knot."""
+    block: int
+    """The block that its steps go into."""
+    nodes: int
+    oldest: int
+    newest: int
+    """The ends of its list of kept blocks; 0 is none."""
+    direction: float
+    record: float
+    """The largest phase reached."""
+    closed: int
+    """How many whole cycles are scored."""
+    filled: int
+    """How many states its table holds."""
+    score: float
+
+
+class Sample(Struct):
+    t: float
+    x: float
+    y: float
+    vx: float
+    vy: float
+    ax: float
+    ay: float
+
+
+class Block(Struct):
+    """A stretch of one flight, from which its samples can be made again.
+
+    In memory it is followed by Samples: the one before the stretch, the flight's end if it is
+    here, and then the ends of the steps.
+    """
+
+    phase: float
+    """At the sample before the stretch."""
+    nodes: int
+    last: int
+    record: float
+    following: int
+
+
+BEFORE, END, FIRST_NODE = 1, 2, 3
+BLOCK_NODES = 65
+BLOCK_SIZE = (FIRST_NODE + BLOCK_NODES) * WIDTH
+
+STAGES = 8
+"""New evaluations of the force in one step. Their times fill one vector."""
+STAGE_SIZE = 4 * (STAGES + 1) * WIDTH
+"""Doubles for one pack's accelerations at each stage, and its tangent's."""
+
+# The rows of `Job.samples`. A lane's table has the first five.
+T, X, Y, VX, VY, PHASE = range(6)
+CYCLE_SIZE = 6
+
+problem_at = viewer(Problem)
+boundary_at = viewer(Boundary)
+job_at = viewer(Job)
+result_at = viewer(Result)
+pack_at = viewer(Pack)
+ship_at = viewer(Pack, one_lane=True)
+tally_at = viewer(Tally)
+sample_at = viewer(Sample)
+block_at = viewer(Block)

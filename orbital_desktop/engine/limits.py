@@ -1,0 +1,14 @@
+"""The largest inputs that are accepted. docs/scenarios.md lists them for users."""
+
+KNOTS = 2_000_000
+SAMPLES = 5_000_000
+PHASE_SAMPLES = 4096
+STEPS = 20_000_000
+"""Attempted steps in one flight. A flight that needs more ends as `solver_error`."""
+SURVEY_LAUNCHES = 4096**2
+TERMS = 16
+EXPRESSION_CHARACTERS = 2000
+EXPRESSION_NODES = 400
+EXPRESSION_DEPTH = 100
+TIGHTEST_RTOL = 1e-15
+SCENARIO_BYTES = 256 * 1024
