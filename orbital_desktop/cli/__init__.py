@@ -1,0 +1,43 @@
+"""The command line. A command imports what it needs when it runs, so that --help is instant."""
+
+import sys
+
+import typer
+
+from orbital_desktop.cli import ensembles, exports, flights, models, studies, tools, window
+from orbital_desktop.errors import OrbitalError
+
+app = typer.Typer(
+    help="Find orbits that keep repeating in a perturbed, noisy gravity field. "
+    "Without a command, opens the window.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _group in flights, studies, exports, window, ensembles, tools, models:
+    app.add_typer(_group.commands)
+
+
+@app.callback(invoke_without_command=True)
+def _start(
+    context: typer.Context,
+    version: bool = typer.Option(False, "--version", help="Show the version."),
+) -> None:
+    if version:
+        from orbital_desktop import provenance
+
+        print(provenance.current().label)
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        window.open_window()
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="orbital-desktop")
+    except OrbitalError as error:
+        from orbital_desktop.cli.console import note
+
+        note(f"Error: {error}")
+        sys.exit(error.exit_status)

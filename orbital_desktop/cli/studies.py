@@ -1,0 +1,209 @@
+"""run, resume, verify and replay-tools."""
+
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from orbital_desktop.cli import console
+from orbital_desktop.cli.console import JsonOption, RunArgument, ScenarioOption, ThreadsOption
+from orbital_desktop.errors import InputError, OrbitalError
+
+if TYPE_CHECKING:
+    from orbital_desktop.storage.run import Run
+    from orbital_desktop.study import Progress, Study
+
+commands = typer.Typer()
+
+_MaxIntegrations = Annotated[int | None, typer.Option(help="Never fly more than this many.")]
+_MinIntegrations = Annotated[int | None, typer.Option(help="Go on past the yield stop to this.")]
+_MaxSeconds = Annotated[float | None, typer.Option(help="Stop after this long.")]
+_MaxCalls = Annotated[int | None, typer.Option(help="Cap the calls to a language model.")]
+_MaxTokens = Annotated[int | None, typer.Option(help="Stop once this many tokens are spent.")]
+
+
+@commands.command()
+def run(
+    scenario: ScenarioOption = console.DEFAULT_SCENARIO,
+    output: Annotated[Path | None, typer.Option(help="The new run file.")] = None,
+    seed: Annotated[int, typer.Option(help="Fixes the search's random choices.")] = 0,
+    planner: Annotated[str, typer.Option(help="builtin, openai or codex.")] = "builtin",
+    model: Annotated[str | None, typer.Option(help="The model that chooses actions.")] = None,
+    effort: Annotated[str | None, typer.Option(help="Its reasoning effort.")] = None,
+    fast_model: Annotated[str | None, typer.Option(help="The model for report prose.")] = None,
+    fast_effort: Annotated[str | None, typer.Option(help="Its reasoning effort.")] = None,
+    max_integrations: _MaxIntegrations = None,
+    min_integrations: _MinIntegrations = None,
+    max_seconds: _MaxSeconds = None,
+    max_calls: _MaxCalls = None,
+    max_tokens: _MaxTokens = None,
+    surveys: Annotated[bool, typer.Option(help="Without surveys, a turn is one flight.")] = True,
+    threads: ThreadsOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Search a scenario for the launch that repeats best."""
+    from orbital_desktop.episodes.settings import Budgets, Settings
+
+    models = {
+        "REASONING": {"model": model, "reasoning_effort": effort},
+        "FAST": {"model": fast_model, "reasoning_effort": fast_effort},
+    }
+    chosen = {"planner": planner, "seed": seed, "surveys": surveys, "models": models}
+    limits = _budgets(max_integrations, min_integrations, max_seconds, max_calls, max_tokens)
+    settings, budgets = Settings.parse(chosen, "options"), Budgets.parse(limits, "options")
+    problem = console.load(scenario)
+
+    from orbital_desktop.study import Study, default_output
+
+    path = output or default_output(problem, Path())
+    _conduct(Study.create(problem, path, settings, budgets, threads), json)
+
+
+@commands.command()
+def resume(
+    path: RunArgument,
+    max_integrations: _MaxIntegrations = None,
+    min_integrations: _MinIntegrations = None,
+    max_seconds: _MaxSeconds = None,
+    max_calls: _MaxCalls = None,
+    max_tokens: _MaxTokens = None,
+    no_budgets: Annotated[bool, typer.Option("--no-budgets", help="Lift its own budgets.")] = False,
+    threads: ThreadsOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Go on with an unfinished study, under its own budgets or new ones."""
+    from orbital_desktop.storage.run import Run
+
+    if (earlier := Run(path)).status == "complete":
+        return console.answer(earlier.summary, json, summary_text(earlier))
+
+    from orbital_desktop.study import Study
+
+    limits = _budgets(max_integrations, min_integrations, max_seconds, max_calls, max_tokens)
+    changes = {key: value for key, value in limits.items() if no_budgets or value is not None}
+    return _conduct(Study.reopen(path, changes, threads), json)
+
+
+def _budgets(*values: float | None) -> dict[str, Any]:
+    from orbital_desktop.episodes.settings import Budgets
+
+    return dict(zip(Budgets.model_fields, values, strict=True))
+
+
+def _conduct(study: "Study", json: bool) -> None:
+    """Ctrl-C asks the study to stop between turns, so that it never cuts a write short."""
+    from orbital_desktop.storage.run import Run
+    from orbital_desktop.study import Control
+
+    control, failure = Control(), None
+    signals = signal.SIGINT, signal.SIGTERM
+    handlers = [signal.signal(number, lambda *_: control.stop()) for number in signals]
+    try:
+        with console.progress_bar("Searching", study.budgets.max_integrations) as update:
+
+            def show(now: "Progress") -> None:
+                detail = f"best S {now.best:.4f}, {now.turns} turns, {now.integrations:,} flights"
+                if now.model_calls:
+                    detail += f", {now.model_calls} calls, {now.tokens:,} tokens"
+                update(completed=now.integrations, detail=detail)
+
+            study.run(control, show)
+    except InputError:
+        raise
+    except OrbitalError as error:
+        failure = error
+    finally:
+        for number, handler in zip(signals, handlers, strict=True):
+            signal.signal(number, handler)
+    result = Run(study.path)
+    console.answer(result.summary, json, summary_text(result))
+    if failure:
+        raise failure
+    if result.stop_reason == "stopped":
+        raise typer.Exit(130)
+
+
+def summary_text(run: "Run") -> str:
+    reason, best = run.stop_reason, run.best
+    unended = "it is still running" if run.live else "it was cut off"
+    rows: dict[str, Any] = {
+        "Study": f"{run.status}: {f'{reason.words} ({reason})' if reason else unended}",
+        "Best launch": best and f"vx = {best.flight.vx!r}, vy = {best.flight.vy!r}",
+    }
+    if best:
+        flight, change = best.flight, best.refinement_change
+        rows["Score"] = f"S = {best.score:.7g} over {len(flight.mismatches)} cycles"
+        rows["Flight"] = f"{flight.outcome.words} at t = {flight.end_time:.6g}"
+        rows["Refinement"] = (
+            "not yet checked"
+            if change is None
+            else f"S moves by {abs(change):.1e} at tolerances 100 times tighter"
+        )
+        effects = ", ".join(f"{name} {rise:+.3g}" for name, rise in best.term_effects.items())
+        rows["S without"] = effects or None
+        rows["Costliest term"] = best.costliest_term or (
+            "none: dropping any lowers S" if effects else None
+        )
+    rows["Cost"] = f"{run.turns:,} turns, {run.integrations:,} integrations"
+    rows["Model"] = f"{run.model_calls:,} calls, {run.tokens:,} tokens" if run.model_calls else None
+    return console.table(rows | {"Note": run.notice, "Run file": run.path})
+
+
+@commands.command()
+def verify(
+    path: RunArgument,
+    reference: Annotated[
+        bool, typer.Option("--reference", help="Also fly a sample again on SciPy.")
+    ] = False,
+    output: Annotated[Path | None, typer.Option(help="Also write the findings, as JSON.")] = None,
+    json: JsonOption = False,
+) -> None:
+    """Check a run's checksums, credit, reports and tree. It changes nothing."""
+    from orbital_desktop import paths
+    from orbital_desktop.storage.run import Run
+    from orbital_desktop.storage.verification import problems_in
+
+    if output:
+        paths.require_new(output)
+    checked = Run(path, strict=False)
+    problems, flown = problems_in(checked), []
+    if reference and not problems:
+        from orbital_desktop import audit
+
+        with console.progress_bar("Flying on SciPy", None) as update:
+            flown = audit.fly_on_scipy(checked, lambda n, of: update(completed=n, total=of))
+        problems = [problem for each in flown for problem in each["mismatches"]]
+    verdict = "mismatch" if problems else "agreement"
+    findings = checked.summary | {"ok": not problems, "verdict": verdict, "problems": problems}
+    if reference:
+        findings["reference"] = flown
+    if output:
+        with paths.whole_file(output) as partial:
+            partial.write_text(console.as_json(findings, indent=2) + "\n", encoding="ascii")
+    agreed = f" SciPy agrees on {len(flown)} flights." if reference else ""
+    lines = [f"Mismatch: {problem}" for problem in problems] or [f"The record is sound.{agreed}"]
+    console.answer(findings, json, "\n".join([summary_text(checked), "", *lines]))
+    raise typer.Exit(1 if problems else 0)
+
+
+@commands.command()
+def replay_tools(
+    path: RunArgument, threads: ThreadsOption = None, json: JsonOption = False
+) -> None:
+    """Repeat every saved tool call, and list the exact differences. It changes nothing."""
+    from orbital_desktop import audit
+    from orbital_desktop.storage.run import Run
+
+    saved = Run(path)
+    with console.progress_bar("Replaying", None) as update:
+        found = audit.replay_tools(saved, threads, lambda n, of: update(completed=n, total=of))
+    lines = [
+        "Episode {episode}, turn {turn}, {tool}, {field}: saved {saved}, now {replayed}".format(
+            **each
+        )
+        for each in found["differences"]
+    ]
+    lines.append(f"{found['calls']} calls repeated, {len(found['differences'])} differences.")
+    console.answer(found, json, "\n".join(lines))
+    raise typer.Exit(1 if found["differences"] else 0)

@@ -1,0 +1,1 @@
+"""The search method: Episodes, their tools, credit and stopping. It knows no files."""

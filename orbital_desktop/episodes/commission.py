@@ -1,0 +1,89 @@
+"""What a parent asks of a child, and the closed types of the report that it wants back."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from orbital_desktop.episodes.kinds import Kind
+from orbital_desktop.schema import Checked, Count, Pair, Switch, fault
+
+Identifier = Annotated[str, Field(strict=True, pattern=r"^[A-Za-z_][A-Za-z0-9_.-]{0,63}$")]
+Fact = Literal["index", "velocity", "score", "intervals", "outcome", "scope"]
+_MEASURED = {"index", "velocity", "vx", "vy", "score", "intervals", "outcome", "scope", "end_time"}
+_MAX_LEVELS = 4
+
+
+class ReportField(Checked):
+    """One field. `flight` is copied from the record by code; a planner fills the other types."""
+
+    name: Identifier
+    type: Literal[
+        "number", "boolean", "enum", "identifier", "unit", "expression", "array", "record", "flight"
+    ]
+    nullable: Switch = False
+    values: Annotated[tuple[Identifier, ...], Field(max_length=32)] = ()
+    """An enum's choices."""
+    fields: Annotated[tuple["ReportField", ...], Field(max_length=16)] = ()
+    """A record's fields, or the one field that describes an array's items."""
+    select: Literal["all", "best", "best_for_parent"] | None = None
+    facts: Annotated[tuple[Fact, ...], Field(max_length=6)] = ()
+
+    @model_validator(mode="after")
+    def _check_closed(self) -> Self:
+        needs = {"values": ("enum",), "fields": ("array", "record")}
+        for key, types in (needs | {"select": ("flight",), "facts": ("flight",)}).items():
+            if bool(getattr(self, key)) != (self.type in types):
+                raise fault(key, f"is needed by type {' or '.join(types)}, and taken by no other")
+        if self.type == "array" and len(self.fields) != 1:
+            raise fault("fields", "an array has one field, which describes its items")
+        if self.type != "flight" and self.name.lower() in _MEASURED:
+            raise fault("name", f"{self.name} is a recorded fact; declare a field of type flight")
+        if any(field.type == "flight" for field in self.fields):
+            raise fault("fields", "a flight field stands at the top of a report")
+        if self.levels > _MAX_LEVELS:
+            raise fault("fields", f"are nested deeper than the limit of {_MAX_LEVELS}")
+        _check_names(self.fields, "fields")
+        return self
+
+    @property
+    def levels(self) -> int:
+        return 1 + max((field.levels for field in self.fields), default=0)
+
+
+def _check_names(fields: tuple[ReportField, ...], key: str) -> None:
+    if len({field.name for field in fields}) < len(fields):
+        raise fault(key, "two fields share a name; rename one")
+
+
+class Region(Checked):
+    vx: Pair
+    vy: Pair
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        for key in ("vx", "vy"):
+            low, high = getattr(self, key)
+            if low > high:
+                raise fault(key, "should be [low, high]")
+        return self
+
+
+class Assignment(Checked):
+    regions: Annotated[tuple[Region, ...], Field(max_length=16)] = ()
+    launches: Annotated[tuple[Pair, ...], Field(max_length=256)] = ()
+    """To start from."""
+    flight: Count | None = None
+    """The parent's flight to explain, which becomes the child's flight 1."""
+
+
+class Commission(Checked):
+    kind: Kind
+    objective: Annotated[str, Field(strict=True, min_length=1, max_length=1000)]
+    assignment: Assignment = Field(default_factory=Assignment)
+    credit_target: Literal["parent", "new"]
+    report: Annotated[tuple[ReportField, ...], Field(max_length=16)]
+
+    @model_validator(mode="after")
+    def _check_report(self) -> Self:
+        _check_names(self.report, "report")
+        return self

@@ -1,0 +1,46 @@
+"""The kinds of Episode, and what each may do."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from orbital_desktop.engine.scenario import EpisodeRule, Scenario
+
+MAX_DEPTH = 4
+"""How many Episodes may stand below the root, one inside another."""
+MAX_INVALID = 5
+"""Invalid proposals in a row that end a study."""
+
+
+class Kind(StrEnum):
+    ROOT = "spaceship_trajectory_search"
+    MATH = "mathematical_exploration"
+    SIMULATION = "simulation_investigation"
+    SIMPARTS = "simparts"
+    WORKBENCH = "workbench"
+    """The `tool` command's one Episode, in which a person is the planner."""
+
+
+class Powers(NamedTuple):
+    children: tuple[Kind, ...]
+    tools: tuple[str, ...]
+    experiments: bool
+    admits_any: bool
+    """Whether a new credit target admits any flight, or the complete scenario alone."""
+
+
+_SIM = ("sim.run", "sim.survey", "sim.compare")
+_MATH = ("math.arithmetic", "math.numeric", "math.symbolic", "math.lean")
+POWERS = {
+    Kind.ROOT: Powers((Kind.MATH, Kind.SIMULATION), (), False, False),
+    Kind.MATH: Powers((Kind.SIMPARTS,), _MATH, False, True),
+    Kind.SIMULATION: Powers((Kind.SIMPARTS,), (*_SIM, "math.arithmetic"), False, False),
+    Kind.SIMPARTS: Powers((Kind.SIMPARTS,), (*_SIM, "math.arithmetic"), True, True),
+    Kind.WORKBENCH: Powers((), (*_SIM, *_MATH), True, False),
+}
+
+
+def rule_for(scenario: Scenario, kind: Kind) -> EpisodeRule:
+    rule: EpisodeRule = getattr(
+        scenario.episodes, Kind.SIMPARTS if kind is Kind.WORKBENCH else kind
+    )
+    return rule

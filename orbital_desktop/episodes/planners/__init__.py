@@ -1,0 +1,1 @@
+"""The planners: each chooses actions through `episodes.planner.Planner`."""

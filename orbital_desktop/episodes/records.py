@@ -1,0 +1,202 @@
+"""The events of a study. In order they are its whole record, and replaying them resumes it."""
+
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from orbital_desktop.engine.conditions import Conditions
+from orbital_desktop.engine.flight import Flight, Outcome
+from orbital_desktop.episodes.commission import Commission
+from orbital_desktop.episodes.kinds import Kind
+from orbital_desktop.schema import Record
+
+
+class StopReason(StrEnum):
+    YIELD = "yield"
+    EXHAUSTED = "exhausted"
+    BUDGET = "budget"
+    STOPPED = "stopped"
+    ERROR = "error"
+
+    @property
+    def completes(self) -> bool:
+        return self in (StopReason.YIELD, StopReason.EXHAUSTED)
+
+    @property
+    def words(self) -> str:
+        return {
+            StopReason.YIELD: "another turn was not forecast to gain its cost",
+            StopReason.EXHAUSTED: "the planner had no question left",
+            StopReason.BUDGET: "it reached a budget that you set",
+            StopReason.STOPPED: "you stopped it",
+            StopReason.ERROR: "an error ended it",
+        }[self]
+
+
+class Observation(Record):
+    """One saved flight, without its path."""
+
+    id: int
+    """From 1, through the whole study."""
+    episode: int
+    vx: float
+    vy: float
+    conditions: Conditions
+    complete: bool
+    """Whether it counts as a result for the scenario."""
+    outcome: Outcome
+    end_time: float
+    score: float | None
+    turns: float
+    final_state: tuple[float, float, float, float]
+    radius_range: tuple[float, float]
+    mismatches: tuple[float, ...]
+    samples: int
+    checksum: str
+
+    @classmethod
+    def of(cls, flight: Flight, number: int, episode: int, base: Conditions) -> "Observation":
+        return cls(
+            id=number,
+            episode=episode,
+            vx=flight.vx,
+            vy=flight.vy,
+            conditions=flight.conditions,
+            complete=flight.conditions.comparable(base),
+            outcome=flight.outcome,
+            end_time=flight.end_time,
+            score=flight.score,
+            turns=flight.turns,
+            final_state=flight.states[-1].tolist(),
+            radius_range=flight.radius_range,
+            mismatches=flight.mismatches.tolist(),
+            samples=len(flight.times),
+            checksum=flight.checksum,
+        )
+
+
+class SurveyNote(Record):
+    """One saved survey, without its arrays."""
+
+    id: int
+    size: int
+    conditions: Conditions
+    checksum: str
+
+
+class Forecast(Record):
+    """The expected gain of the next turn. The numbers are None until there is enough history."""
+
+    status: Literal["ready", "not enough history"] = "not enough history"
+    expected: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+
+
+class Failure(Record):
+    """All that a planner learns of a request that failed."""
+
+    category: Literal["wrong_command", "wrong_parameters", "tool_code", "unknown"]
+    tool: str | None = None
+    field: str | None = None
+
+
+class Opened(Record):
+    type: Literal["opened"] = "opened"
+    episode: int
+    """From 1, the root."""
+    parent: int | None
+    kind: Kind
+    commission: Commission | None
+    admits_any: bool
+    best: float
+    """The credit that it starts from."""
+
+
+class Turn(Record):
+    """A tool call, or a finished child, with its credit."""
+
+    type: Literal["turn"] = "turn"
+    episode: int
+    number: int
+    request: dict[str, Any] | None = None
+    child: int | None = None
+    result: dict[str, Any]
+    """The tool's result, or the child's report."""
+    observation: Observation | None = None
+    """The flight that this turn saved, unless it reused one."""
+    survey: SurveyNote | None = None
+    acquired: int | None = None
+    """The id of the flight that it gave, new or reused."""
+    compared: tuple[int, ...] = ()
+    surveyed: int | None = None
+    """The id of the survey that it gave, new or reused."""
+    integrations: int = 0
+    gain: float = 0.0
+    gain_from: int | None = None
+    """The id of the flight that raised the best."""
+    best: float = 0.0
+    forecast: Forecast = Field(default_factory=Forecast)
+    """For the turn after this one."""
+
+
+class Rejected(Record):
+    """An invalid proposal, or a tool that broke. It takes no turn."""
+
+    type: Literal["rejected"] = "rejected"
+    episode: int
+    proposal: str
+    failure: Failure
+    detail: str
+
+
+class ModelCall(Record):
+    type: Literal["model_call"] = "model_call"
+    episode: int
+    role: Literal["REASONING", "FAST"]
+    purpose: Literal["action", "report"]
+    model: str
+    """The one that was asked for."""
+    answered_by: str | None = None
+    effort: str | None = None
+    prompt: str
+    reply: str | None = None
+    error: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Closed(Record):
+    type: Literal["closed"] = "closed"
+    episode: int
+    stop_reason: StopReason
+    report: dict[str, Any]
+
+
+class Saved(Record):
+    """A flight outside any turn: the winner's closing refinement, or a member of a bundle."""
+
+    type: Literal["saved"] = "saved"
+    purpose: Literal["refinement", "bundle"]
+    observation: Observation
+
+
+class Failed(Record):
+    """The error that ended a sitting."""
+
+    type: Literal["failed"] = "failed"
+    message: str
+
+
+Event = Annotated[
+    Opened | Turn | Rejected | ModelCall | Closed | Saved | Failed, Field(discriminator="type")
+]
+
+
+def observation_in(event: Event) -> Observation | None:
+    return event.observation if isinstance(event, Turn | Saved) else None
+
+
+def survey_in(event: Event) -> SurveyNote | None:
+    return event.survey if isinstance(event, Turn) else None

@@ -1,0 +1,232 @@
+"""The loop that every Episode repeats: propose, carry out, credit, forecast, decide."""
+
+import json
+import threading
+import time
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from orbital_desktop.engine import solver
+from orbital_desktop.engine.conditions import Experiment, base_conditions, derive
+from orbital_desktop.engine.flight import Flight, Floats, Survey
+from orbital_desktop.engine.scenario import Scenario
+from orbital_desktop.episodes import reports
+from orbital_desktop.episodes.commission import Commission
+from orbital_desktop.episodes.forecast import should_stop
+from orbital_desktop.episodes.kinds import MAX_INVALID, POWERS, Kind, rule_for
+from orbital_desktop.episodes.lean import LeanSettings
+from orbital_desktop.episodes.planner import Action, OutOfBudget, Planner, Refusal, Situation
+from orbital_desktop.episodes.records import (
+    Event,
+    Observation,
+    Rejected,
+    Saved,
+    StopReason,
+    Turn,
+)
+from orbital_desktop.episodes.settings import Budgets, Settings
+from orbital_desktop.episodes.tools import table
+from orbital_desktop.episodes.tools.bench import Archive, Bench, flight_key
+from orbital_desktop.episodes.tree import Tree
+from orbital_desktop.errors import Cancelled, OrbitalError, wrong
+
+
+@dataclass
+class Sitting:
+    """What may differ each time a study is taken up. None of it changes a number."""
+
+    threads: int | None = None
+    lean: LeanSettings = field(default_factory=LeanSettings)
+    stop: threading.Event = field(default_factory=threading.Event)
+    deadline: float | None = None
+    """On the clock of time.monotonic."""
+
+
+class Runner:
+    """Drives a tree of Episodes. Each event is in the archive before it takes effect."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        forcing: Floats,
+        settings: Settings,
+        budgets: Budgets,
+        archive: Archive,
+        sitting: Sitting,
+        record: Iterable[Event] = (),
+    ) -> None:
+        self.scenario, self.forcing, self.archive = scenario, forcing, archive
+        self.settings, self.budgets, self.sitting = settings, budgets, sitting
+        self.tree = Tree(scenario, archive.observation)
+        self.stop_reason: StopReason | None = None
+        for event in record:
+            self.tree.take(event)
+
+    def commit(
+        self, event: Event, flight: Flight | None = None, survey: Survey | None = None
+    ) -> Event:
+        self.archive.commit(event, flight, survey)
+        self.tree.take(event)
+        return event
+
+    def run(self, planner: Planner) -> Generator[Event, None, None]:
+        """Yield each step's event until the study ends, and then set `stop_reason`."""
+        tree, invalid = self.tree, 0
+        try:
+            if not tree.episodes:
+                yield self.commit(tree.root(Kind.ROOT))
+            while not tree.ended:
+                self._watch()
+                event = self._step(planner)
+                yield event
+                invalid = invalid + 1 if isinstance(event, Rejected) else 0
+                if invalid >= MAX_INVALID and isinstance(event, Rejected):
+                    raise OrbitalError(
+                        f"The planner made {invalid} invalid proposals in a row. The last: {event.detail}"
+                    )
+        except OutOfBudget:
+            pass
+        finally:
+            for episode in tree.open:
+                planner.release(episode.id)
+        yield from self._refine_winner()
+        self.stop_reason = tree.ended or StopReason.BUDGET
+
+    def _step(self, planner: Planner) -> Event:
+        tree, action = self.tree, None
+        if tree.returning:
+            child, closed = tree.returning
+            planner.release(child.id)
+            turn = Turn(episode=0, number=0, child=child.id, result=closed.report)
+            return self.commit(tree.credited(turn))
+        episode = tree.current
+        try:
+            if not self._yielded():
+                if self._remaining() == 0:
+                    raise OutOfBudget
+                if (action := planner.propose(self._situation())) is not None:
+                    return self._carry_out(action)
+            fields = (
+                reports.interpreted_fields(episode.commission.report) if episode.commission else ()
+            )
+            action = planner.interpret(self._situation(), fields) if fields else {}
+            with table.refusing("wrong_parameters", "report"):
+                closed = tree.closing(
+                    StopReason.YIELD if self._yielded() else StopReason.EXHAUSTED, action
+                )
+        except Refusal as refusal:
+            return self.reject(action, refusal)
+        if not episode.commission:
+            planner.release(episode.id)
+        return self.commit(closed)
+
+    def _yielded(self) -> bool:
+        episode = self.tree.current
+        if not episode.depth and self.tree.integrations < (self.budgets.min_integrations or 0):
+            return False
+        return should_stop(episode.forecast, rule_for(self.scenario, episode.kind))
+
+    def _carry_out(self, action: Action) -> Event:
+        if "commission" not in action:
+            return self.call(action, experiments=POWERS[self.tree.current.kind].experiments)
+        with table.refusing("wrong_parameters", "commission"):
+            if len(action) > 1:
+                raise wrong("commission", "an action is one commission or one tool call")
+            opened = self.tree.opening(Commission.parse(action["commission"], "commission"))
+        return self.commit(opened)
+
+    def call(self, request: object, *, experiments: bool) -> Turn:
+        """Make a tool call the current Episode's next turn, or raise a Refusal."""
+        name, arguments = table.check(request, self._tools(), experiments)
+        product = table.call(name, arguments, self.bench())
+        turn = self.tree.credited(product.turn(name, arguments))
+        self.commit(turn, product.flight, product.survey)
+        return turn
+
+    def reject(self, proposal: object, refusal: Refusal) -> Event:
+        text = json.dumps(proposal, default=repr)[:4000]
+        failure, detail = refusal.failure, str(refusal)[:4000]
+        return self.commit(
+            Rejected(episode=self.tree.current.id, proposal=text, failure=failure, detail=detail)
+        )
+
+    def _refine_winner(self) -> Iterator[Event]:
+        """Whatever the planner did, the headline is flown again at tighter tolerances."""
+        tree, cap = self.tree, self.budgets.max_integrations
+        while (leader := tree.standing.leader()) and leader.survives is None:
+            if cap is not None and tree.integrations >= cap:
+                return
+            first = leader.flight
+            tighter = Experiment(refinement=first.conditions.solver.tightened())
+            conditions = derive(self.scenario, tighter, first.conditions)
+            if number := tree.catalogue.flights.get(flight_key(first.vx, first.vy, conditions)):
+                tree.standing.add(self.archive.observation(number))
+                continue
+            flight = solver.simulate(
+                self.scenario,
+                first.vx,
+                first.vy,
+                conditions,
+                forcing=self.forcing,
+                stop=self.sitting.stop,
+            )
+            number, base = len(tree.catalogue.flights) + 1, base_conditions(self.scenario)
+            seen = Observation.of(flight, number, first.episode, base)
+            yield self.commit(Saved(purpose="refinement", observation=seen), flight)
+
+    def _tools(self) -> tuple[str, ...]:
+        tools = POWERS[self.tree.current.kind].tools
+        return tuple(name for name in tools if self.settings.surveys or name != "sim.survey")
+
+    def _remaining(self) -> int | None:
+        """One integration of the cap is kept for refining the winner."""
+        cap = self.budgets.max_integrations
+        return None if cap is None else max(cap - (cap > 1) - self.tree.integrations, 0)
+
+    def _afford(self, cost: int) -> None:
+        if (remaining := self._remaining()) is not None and cost > remaining:
+            raise wrong("size", f"needs {cost} integrations, but the budget has {remaining} left")
+
+    def _watch(self) -> None:
+        if self.sitting.stop.is_set():
+            raise Cancelled
+        if self.sitting.deadline is not None and time.monotonic() >= self.sitting.deadline:
+            raise OutOfBudget
+
+    def _before_call(self) -> None:
+        caps = (
+            (self.budgets.max_calls, self.tree.model_calls),
+            (self.budgets.max_tokens, self.tree.tokens),
+        )
+        if any(cap is not None and used >= cap for cap, used in caps):
+            raise OutOfBudget
+
+    def bench(self) -> Bench:
+        return Bench(
+            scenario=self.scenario,
+            forcing=self.forcing,
+            episode=self.tree.current,
+            shelf=self.archive,
+            catalogue=self.tree.catalogue,
+            afford=self._afford,
+            watch=self._watch,
+            stop=self.sitting.stop,
+            threads=self.sitting.threads,
+            lean=self.sitting.lean,
+        )
+
+    def _situation(self) -> Situation:
+        return Situation(
+            scenario=self.scenario,
+            settings=self.settings,
+            budgets=self.budgets,
+            episode=self.tree.current,
+            tools=self._tools(),
+            children=self.tree.children,
+            spent=self.tree.integrations,
+            remaining=self._remaining(),
+            survey=self.archive.survey,
+            before_call=self._before_call,
+            record_call=self.commit,
+            watch=self._watch,
+        )

@@ -1,0 +1,101 @@
+"""What a tool works with, and what it hands back."""
+
+import hashlib
+import json
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from orbital_desktop.engine.conditions import Conditions
+from orbital_desktop.engine.flight import Flight, Floats, Survey
+from orbital_desktop.engine.scenario import Scenario
+from orbital_desktop.episodes.episode import Episode
+from orbital_desktop.episodes.lean import LeanSettings
+from orbital_desktop.episodes.records import Event, Observation, SurveyNote, Turn
+from orbital_desktop.schema import Checked
+
+
+class Shelf(Protocol):
+    """Saved results, by their ids."""
+
+    def observation(self, number: int) -> Observation: ...
+    def flight(self, number: int) -> Flight: ...
+    def survey(self, number: int) -> Survey: ...
+
+
+class Archive(Shelf, Protocol):
+    def commit(
+        self, event: Event, flight: Flight | None = None, survey: Survey | None = None
+    ) -> None:
+        """Keep the event and its arrays for good, or raise."""
+
+
+def flight_key(vx: float, vy: float, conditions: Conditions) -> bytes:
+    return _key([vx + 0.0, vy + 0.0, conditions.model_dump()])
+
+
+def survey_key(arguments: Mapping[str, Any]) -> bytes:
+    return _key(arguments)
+
+
+def _key(value: object) -> bytes:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()[:16]
+
+
+def plain(arguments: Checked) -> dict[str, Any]:
+    """Checked arguments as the record holds them."""
+    return arguments.model_dump(mode="json", exclude_none=True)
+
+
+@dataclass
+class Catalogue:
+    """Which saved result answers which request, so that nothing is flown twice."""
+
+    flights: dict[bytes, int] = field(default_factory=dict)
+    surveys: dict[bytes, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Bench:
+    scenario: Scenario
+    forcing: Floats
+    episode: Episode
+    shelf: Shelf
+    catalogue: Catalogue
+    afford: Callable[[int], None]
+    """Raises unless the budget has room for this many integrations."""
+    watch: Callable[[], None]
+    stop: threading.Event
+    threads: int | None
+    lean: LeanSettings
+
+
+@dataclass(frozen=True)
+class Product:
+    """A tool's result, with the fields of its Turn and the arrays to save."""
+
+    result: dict[str, Any]
+    acquired: Observation | None = None
+    flight: Flight | None = None
+    """Set if the acquired flight is new."""
+    compared: tuple[int, ...] = ()
+    surveyed: int | None = None
+    note: SurveyNote | None = None
+    survey: Survey | None = None
+    integrations: int = 0
+
+    def turn(self, tool: str, arguments: Checked) -> Turn:
+        """Not yet numbered or credited."""
+        return Turn(
+            episode=0,
+            number=0,
+            request={"tool": tool, "arguments": plain(arguments)},
+            result=self.result,
+            observation=self.acquired if self.flight else None,
+            survey=self.note,
+            acquired=self.acquired and self.acquired.id,
+            compared=self.compared,
+            surveyed=self.surveyed,
+            integrations=self.integrations,
+        )

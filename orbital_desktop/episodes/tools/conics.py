@@ -1,0 +1,87 @@
+"""The conic relations, derived with SymPy, and the launches whose apsides stay in the limits."""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+import sympy
+
+from orbital_desktop.engine.scenario import Scenario
+
+mu, r, R = sympy.symbols("mu r R", positive=True)
+v_r, v_t = sympy.symbols("v_r v_t", real=True)
+
+
+@cache
+def _derive() -> dict[str, sympy.Expr]:
+    """For a launch at radius r, with radial and tangential speeds v_r and v_t."""
+    energy, momentum = (v_r**2 + v_t**2) / 2 - mu / r, r * v_t
+    # Energy and angular momentum are conserved, which fixes the radial speed at any radius R.
+    squared = sympy.Symbol("squared")
+    balance = (squared + (momentum / R) ** 2) / 2 - mu / R - energy
+    radial_squared = -balance.subs(squared, 0) / balance.diff(squared)
+    # It vanishes at the apsides: the roots of a quadratic in R, whose mean is the semi-major axis.
+    second, first, constant = sympy.Poly(sympy.expand(radial_squared * R**2), R).all_coeffs()
+    axis, latus = -first / (2 * second), -2 * constant / first
+    eccentricity = sympy.sqrt(1 - latus / axis)
+    return {
+        "energy": energy,
+        "angular_momentum": momentum,
+        "semi_major_axis": axis,
+        "eccentricity": eccentricity,
+        "periapsis": latus / (1 + eccentricity),
+        "apoapsis": latus / (1 - eccentricity),
+        "period": 2 * sympy.pi * axis ** sympy.Rational(3, 2) / sympy.sqrt(mu),
+        "radial_speed_squared_at_R": radial_squared,
+    }
+
+
+def central_conic(scenario: Scenario, radius: float) -> dict[str, Any]:
+    """With the whole mass at the origin. A launch stays inside if it cannot reach either limit."""
+    relations, gravity = _derive(), scenario.gravity
+    mass, (inner, outer) = sum(gravity.masses), scenario.setup.radial_limits
+    if gravity.kind == "single":
+        inner = max(inner, gravity.collision_radii[0])
+    reach = relations["radial_speed_squared_at_R"].subs({mu: mass, r: radius})
+    conditions = [reach.subs(R, limit) for limit in (inner, outer) if limit]
+    if not outer:
+        conditions.append(relations["energy"].subs({mu: mass, r: radius}))
+    regions = []
+    if inner < radius < (outer or math.inf):
+        # Each condition is v_r^2 + slope * v_t^2 + level < 0: a half-plane in the squared speeds.
+        lines = [sympy.Poly(sympy.expand(each), v_r, v_t) for each in conditions]
+        slope, level = (
+            np.array(
+                [float(line.coeff_monomial(m) / line.coeff_monomial(v_r**2)) for line in lines]
+            )
+            for m in (v_t**2, 1)
+        )
+        regions = _boxes(scenario, radius, slope, level)
+    return {
+        "relations": {name: str(value) for name, value in relations.items()},
+        "values": {"mu": mass, "r": radius},
+        "inside_limits": [f"{sympy.N(sympy.expand(each), 12)} < 0" for each in conditions],
+        "regions": regions,
+    }
+
+
+def _boxes(scenario: Scenario, radius: float, slope: Any, level: Any) -> list[dict[str, Any]]:
+    """For each direction of travel, the box in (vx, vy) round the launches that stay inside."""
+    low = max((-b / a for a, b in zip(slope, level, strict=True) if a < 0), default=0.0)
+    high = min(-b / a for a, b in zip(slope, level, strict=True) if a > 0)
+    if low >= high:
+        return []
+    squares = np.linspace(max(low, 0.0), high, 4001)
+    radial = np.sqrt(np.maximum(-(np.outer(squares, slope) + level).max(axis=1), 0.0))
+    x, y = np.array(scenario.setup.initial_position) / radius
+    boxes = []
+    for direction, sign in ("anticlockwise", 1), ("clockwise", -1):
+        across, outward = sign * np.sqrt(np.tile(squares, 2)), np.append(radial, -radial)
+        vx, vy = outward * x - across * y, outward * y + across * x
+        ranges = {
+            "vx": [float(vx.min()), float(vx.max())],
+            "vy": [float(vy.min()), float(vy.max())],
+        }
+        boxes.append({"direction": direction, **ranges})
+    return boxes

@@ -1,0 +1,170 @@
+"""math.arithmetic, math.numeric and math.symbolic, for the scenario's own masses and start."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from orbital_desktop.engine import expression
+from orbital_desktop.engine.boundaries import body_positions
+from orbital_desktop.engine.conditions import base_conditions
+from orbital_desktop.engine.field import Field as ForceField
+from orbital_desktop.engine.scenario import Scenario
+from orbital_desktop.episodes.tools.bench import Bench, Product
+from orbital_desktop.errors import wrong
+from orbital_desktop.schema import Checked, Number, Pair, fault
+
+
+class ArithmeticArguments(Checked):
+    expression: Annotated[str, Field(strict=True)]
+    values: Annotated[dict[str, Number], Field(max_length=100)] = {}  # noqa: RUF012
+
+
+def arithmetic(arguments: ArithmeticArguments, _: Bench) -> Product:
+    try:
+        tree = expression.parse(arguments.expression, arguments.values)
+        return Product({"value": expression.evaluate(tree, arguments.values), "error": None})
+    except expression.ExpressionError as error:
+        return Product({"value": None, "error": error.code})
+
+
+_TAKES = {
+    "central_circular_reference": ("radius",),
+    "central_candidate": ("vx", "vy"),
+    "binary_reference": ("time", "position"),
+    "local_velocity_fit": ("points",),
+}
+
+
+class NumericArguments(Checked):
+    operation: Literal[
+        "central_circular_reference", "central_candidate", "binary_reference", "local_velocity_fit"
+    ]
+    radius: Annotated[Number, Field(ge=1e-30)] | None = None
+    vx: Number | None = None
+    vy: Number | None = None
+    time: Number | None = None
+    position: Pair | None = None
+    points: (
+        Annotated[tuple[tuple[Number, Number, Number], ...], Field(min_length=1, max_length=4096)]
+        | None
+    ) = None
+
+    @model_validator(mode="after")
+    def _check_operands(self) -> Self:
+        takes = _TAKES[self.operation]
+        for key, value in self:
+            if key != "operation" and (value is not None) != (key in takes):
+                problem = "is missing" if value is None else "is not wanted"
+                raise fault(key, f"{problem}; {self.operation} takes {' and '.join(takes)}")
+        return self
+
+
+def numeric(arguments: NumericArguments, bench: Bench) -> Product:
+    operands = [getattr(arguments, key) for key in _TAKES[arguments.operation]]
+    operation: Any = {
+        "central_circular_reference": _circular,
+        "central_candidate": _candidate,
+        "binary_reference": _binary,
+        "local_velocity_fit": _fit,
+    }[arguments.operation]
+    return Product(operation(bench, *operands))
+
+
+def _circular(bench: Bench, radius: float) -> dict[str, Any]:
+    mass = sum(bench.scenario.gravity.masses)
+    speed = math.sqrt(mass / radius)
+    return {
+        "mass": mass,
+        "radius": radius,
+        "speed": speed,
+        "period": math.tau * radius / speed,
+        "escape_speed": math.sqrt(2) * speed,
+    }
+
+
+def _start_radius(scenario: Scenario) -> float:
+    if (radius := math.hypot(*scenario.setup.initial_position)) < 1e-30:
+        raise wrong("operation", "has no meaning for a start at the origin")
+    return radius
+
+
+def _candidate(bench: Bench, vx: float, vy: float) -> dict[str, Any]:
+    """The conic about the whole mass, placed at the origin."""
+    setup, mass = bench.scenario.setup, sum(bench.scenario.gravity.masses)
+    (x, y), (inner, outer) = setup.initial_position, setup.radial_limits
+    energy = (vx * vx + vy * vy) / 2 - mass / _start_radius(bench.scenario)
+    momentum, bound = x * vy - y * vx, energy < 0
+    eccentricity = math.sqrt(max(1 + 2 * energy * (momentum / mass) ** 2, 0.0))
+    axis = -mass / (2 * energy) if energy else None
+    periapsis = momentum**2 / mass / (1 + eccentricity)
+    apoapsis = axis * (1 + eccentricity) if axis and bound else None
+    return {
+        "energy": energy,
+        "angular_momentum": momentum,
+        "eccentricity": eccentricity,
+        "semi_major_axis": axis,
+        "periapsis": periapsis,
+        "apoapsis": apoapsis,
+        "period": math.tau * math.sqrt(axis**3 / mass) if axis and bound else None,
+        "bound": bound,
+        "inside_limits": apoapsis is not None
+        and periapsis > inner
+        and apoapsis < (outer or math.inf),
+    }
+
+
+def _binary(bench: Bench, time: float, position: tuple[float, float]) -> dict[str, Any]:
+    scenario, (x, y) = bench.scenario, position
+    gravity, speed = scenario.gravity, scenario.gravity.angular_speed
+    if gravity.kind != "circular_binary":
+        raise wrong("operation", "binary_reference needs a scenario with a circular binary")
+    with np.errstate(invalid="ignore"):
+        pulls = ForceField(scenario, base_conditions(scenario), bench.forcing).at(time, x, y)
+    if not np.isfinite(pulls["central"]).all():
+        raise wrong("position", "is the centre of a body; move it")
+    places = body_positions(gravity, time).tolist()
+    return {
+        "bodies": [
+            {
+                "mass": mass,
+                "position": place,
+                "velocity": [-speed * place[1], speed * place[0]],
+                "pull": pulls[name].tolist(),
+            }
+            for name, mass, place in zip(scenario.body_names, gravity.masses, places, strict=True)
+        ],
+        "total_pull": pulls["central"].tolist(),
+        "angular_speed": speed,
+        "period": math.tau / speed,
+        "corotation_velocity": [-speed * y, speed * x],
+    }
+
+
+def _fit(_: Bench, points: tuple[tuple[float, float, float], ...]) -> dict[str, Any]:
+    """S = score + gradient . (v - centre), by least squares."""
+    table = np.array(points)
+    centre = table.mean(axis=0)
+    offsets = table - centre
+    gradient, _residuals, rank, _values = np.linalg.lstsq(
+        offsets[:, :2], offsets[:, 2], rcond=1e-10
+    )
+    return {
+        "centre": centre[:2].tolist(),
+        "score_at_centre": float(centre[2]),
+        "gradient": gradient.tolist(),
+        "intercept": float(centre[2] - gradient @ centre[:2]),
+        "rank": int(rank) + 1,
+        "residual": float(np.sqrt(np.mean((offsets[:, :2] @ gradient - offsets[:, 2]) ** 2))),
+    }
+
+
+class SymbolicArguments(Checked):
+    operation: Literal["central_conic"]
+
+
+def symbolic(_: SymbolicArguments, bench: Bench) -> Product:
+    from orbital_desktop.episodes.tools import conics
+
+    return Product(conics.central_conic(bench.scenario, _start_radius(bench.scenario)))

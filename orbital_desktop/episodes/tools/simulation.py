@@ -1,0 +1,190 @@
+"""sim.run, sim.survey and sim.compare."""
+
+import math
+from dataclasses import replace
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from orbital_desktop.engine import solver, velocity_map
+from orbital_desktop.engine.conditions import Conditions, Experiment, base_conditions
+from orbital_desktop.engine.flight import OUTCOMES, Floats, Survey
+from orbital_desktop.engine.scenario import KNOT_TOLERANCE
+from orbital_desktop.episodes.records import Observation, SurveyNote
+from orbital_desktop.episodes.reports import intervals
+from orbital_desktop.episodes.tools.bench import Bench, Product, flight_key, plain, survey_key
+from orbital_desktop.episodes.tools.clouds import MOST_LAUNCHES, Cloud
+from orbital_desktop.errors import wrong
+from orbital_desktop.schema import Checked, Count, Number, Pair, fault
+
+_LISTED = 5
+"""How many of a survey's best launches its result names."""
+
+
+class RunArguments(Checked):
+    vx: Number | None = None
+    vy: Number | None = None
+    experiment: Experiment | None = None
+
+    @model_validator(mode="after")
+    def _check_launch(self) -> Self:
+        continues = bool(self.experiment and self.experiment.continuation)
+        for key in ("vx", "vy"):
+            if continues and getattr(self, key) is not None:
+                raise fault(key, "cannot go with a continuation; leave it out")
+            if not continues and getattr(self, key) is None:
+                given = key in self.model_fields_set
+                raise fault(key, "should be a number, not null" if given else "is missing; add it")
+        return self
+
+
+class SurveyArguments(Checked):
+    launches: Annotated[tuple[Pair, ...], Field(min_length=1, max_length=65536)] | None = None
+    vx: Pair | None = None
+    vy: Pair | None = None
+    size: Annotated[Count, Field(le=math.isqrt(MOST_LAUNCHES))] | None = None
+    cloud: Cloud | None = None
+    experiment: Experiment | None = None
+
+    @model_validator(mode="after")
+    def _check_design(self) -> Self:
+        grid = {"vx": self.vx, "vy": self.vy, "size": self.size}
+        if [bool(self.launches), bool(self.cloud), any(grid.values())].count(True) != 1:
+            raise fault("launches", "give just one of launches, cloud, or vx and vy with size")
+        for key, value in grid.items():
+            if any(grid.values()) and value is None:
+                raise fault(key, "is missing; a grid needs vx, vy and size")
+        if self.experiment and self.experiment.continuation:
+            raise fault("experiment.continuation", "goes with sim.run alone")
+        return self
+
+    def velocities(self) -> Floats:
+        if self.vx and self.vy and self.size:
+            return velocity_map.grid(self.vx, self.vy, self.size)
+        return self.cloud.launches() if self.cloud else np.array(self.launches)
+
+
+class CompareArguments(Checked):
+    left: Count
+    right: Count
+
+
+def _saved(bench: Bench, index: int, key: str) -> Observation:
+    if index > len(flights := bench.episode.flights):
+        raise wrong(key, f"there is no flight {index}; this Episode has {len(flights)}, from 1")
+    return flights[index - 1]
+
+
+def _acquire(bench: Bench, vx: float, vy: float, conditions: Conditions, cost: int) -> Product:
+    """The saved flight, or else a new one that counts as `cost` integrations."""
+    base, flight = base_conditions(bench.scenario), None
+    if number := bench.catalogue.flights.get(flight_key(vx, vy, conditions)):
+        seen = bench.shelf.observation(number)
+    else:
+        bench.afford(cost)
+        flight = solver.simulate(
+            bench.scenario, vx, vy, conditions, forcing=bench.forcing, stop=bench.stop
+        )
+        seen = Observation.of(flight, len(bench.catalogue.flights) + 1, bench.episode.id, base)
+    names = {"vx", "vy", "score", "outcome", "end_time", "turns", "complete"}
+    result = {
+        "index": bench.episode.index_of(seen.id) or len(bench.episode.flights) + 1,
+        **seen.model_dump(
+            mode="json", include=names | {"final_state", "radius_range", "mismatches"}
+        ),
+        "intervals": intervals(seen),
+        "scope": conditions.describe(base),
+        "solver": conditions.solver.model_dump(),
+        "reused": flight is None,
+    }
+    return Product(result, seen, flight, integrations=cost if flight else 0)
+
+
+def run(arguments: RunArguments, bench: Bench) -> Product:
+    experiment = arguments.experiment
+    if experiment and (onward := experiment.continuation):
+        source = _saved(bench, onward.run_index, "experiment.continuation.run_index")
+        flight = bench.shelf.flight(source.id)
+        conditions = solver.continued(bench.scenario, flight, onward.end, experiment)
+        return _acquire(bench, *source.final_state[2:], conditions, 1)
+    assert arguments.vx is not None and arguments.vy is not None
+    conditions = solver.conditions_for(bench.scenario, experiment)
+    return _acquire(bench, arguments.vx, arguments.vy, conditions, 1)
+
+
+def survey(arguments: SurveyArguments, bench: Bench) -> Product:
+    conditions = solver.conditions_for(bench.scenario, arguments.experiment)
+    number = bench.catalogue.surveys.get(survey_key(plain(arguments)))
+    if number:
+        table, note = bench.shelf.survey(number), None
+    else:
+        launches = arguments.velocities()
+        bench.afford(len(launches))
+        table = solver.survey(
+            bench.scenario,
+            launches,
+            bench.threads,
+            conditions,
+            forcing=bench.forcing,
+            stop=bench.stop,
+        )
+        number = len(bench.catalogue.surveys) + 1
+        note = SurveyNote(
+            id=number, size=len(table), conditions=conditions, checksum=table.checksum
+        )
+    best = Product({})
+    if (top := table.best) is not None:
+        vx, vy = table.velocities[top].tolist()
+        best = _acquire(bench, vx, vy, conditions, 0)
+    result = {
+        "count": len(table),
+        "outcome_counts": table.outcome_counts(),
+        "leaders": _leaders(table),
+        "best": best.result or None,
+        "reused": note is None,
+    }
+    return replace(
+        best,
+        result=result,
+        surveyed=number,
+        note=note,
+        survey=table if note else None,
+        integrations=len(table) if note else 0,
+    )
+
+
+def _leaders(table: Survey) -> list[dict[str, Any]]:
+    return [
+        {
+            "vx": float(table.velocities[n, 0]),
+            "vy": float(table.velocities[n, 1]),
+            "score": float(table.score[n]),
+            "end_time": float(table.end_time[n]),
+            "outcome": OUTCOMES[table.outcome_code[n]].value,
+        }
+        for n in np.lexsort((-table.end_time, -table.score))[:_LISTED]
+        if not math.isnan(table.score[n])
+    ]
+
+
+def compare(arguments: CompareArguments, bench: Bench) -> Product:
+    sides = _saved(bench, arguments.left, "left"), _saved(bench, arguments.right, "right")
+    left, right = (bench.shelf.flight(seen.id) for seen in sides)
+    nearest = np.searchsorted(right.times, left.times - KNOT_TOLERANCE).clip(
+        max=len(right.times) - 1
+    )
+    shared = np.abs(right.times[nearest] - left.times) <= KNOT_TOLERANCE
+    times, gaps = left.times[shared], np.abs(right.states[nearest[shared]] - left.states[shared])
+    result = {
+        "score_difference": None
+        if left.score is None or right.score is None
+        else right.score - left.score,
+        "common_time_count": len(times),
+        "common_interval": [float(times[0]), float(times[-1])] if len(times) else None,
+        "max_absolute_component_difference": float(gaps.max()) if len(times) else None,
+        "terminal_time_difference": right.end_time - left.end_time,
+        "differences": left.conditions.differences(right.conditions),
+        "same_launch": (left.vx, left.vy) == (right.vx, right.vy),
+    }
+    return Product(result, compared=tuple(seen.id for seen in sides))

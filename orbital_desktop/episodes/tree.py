@@ -1,0 +1,167 @@
+"""The state of a study, which changes only by taking in events, live or replayed."""
+
+from collections.abc import Callable
+
+from orbital_desktop.engine.conditions import base_conditions
+from orbital_desktop.engine.scenario import Scenario
+from orbital_desktop.episodes import reports
+from orbital_desktop.episodes.commission import Commission
+from orbital_desktop.episodes.credit import credit
+from orbital_desktop.episodes.episode import Episode
+from orbital_desktop.episodes.forecast import GainHistory
+from orbital_desktop.episodes.kinds import MAX_DEPTH, POWERS, Kind, rule_for
+from orbital_desktop.episodes.records import (
+    Closed,
+    Event,
+    ModelCall,
+    Observation,
+    Opened,
+    Rejected,
+    Saved,
+    StopReason,
+    Turn,
+    observation_in,
+)
+from orbital_desktop.episodes.standing import Standing
+from orbital_desktop.episodes.tools.bench import Catalogue, flight_key, survey_key
+from orbital_desktop.errors import wrong
+from orbital_desktop.schema import nearest
+
+
+class Tree:
+    """The open Episodes, from the root down, and the study's totals.
+
+    The methods `opening`, `closing` and `credited` say what the next event must be. The runner
+    commits what they say, and `verify` holds a record against them.
+    """
+
+    def __init__(self, scenario: Scenario, observation: Callable[[int], Observation]) -> None:
+        self.scenario, self._observation = scenario, observation
+        self.open: list[Episode] = []
+        self.returning: tuple[Episode, Closed] | None = None
+        """A child that has closed, and is not yet a turn of its parent."""
+        self.ended: StopReason | None = None
+        self.catalogue, self.standing = Catalogue(), Standing()
+        self.episodes = self.turns = self.integrations = self.model_calls = self.tokens = 0
+
+    @property
+    def current(self) -> Episode:
+        return self.open[-1]
+
+    @property
+    def children(self) -> tuple[Kind, ...]:
+        """The kinds that the current Episode may commission."""
+        return POWERS[self.current.kind].children if self.current.depth < MAX_DEPTH else ()
+
+    def root(self, kind: Kind) -> Opened:
+        return Opened(
+            episode=1, parent=None, kind=kind, commission=None, admits_any=False, best=0.0
+        )
+
+    def opening(self, commission: Commission) -> Opened:
+        parent = self.current
+        if commission.kind not in self.children:
+            if parent.depth >= MAX_DEPTH:
+                raise wrong("kind", f"Episodes are nested to the limit of {MAX_DEPTH}; use a tool")
+            raise wrong(
+                "kind",
+                f"is not open to {parent.kind}; {nearest(commission.kind, list(self.children))}",
+            )
+        if (commission.assignment.flight or 0) > len(parent.flights):
+            raise wrong("assignment.flight", f"this Episode has {len(parent.flights)} flights")
+        shared = commission.credit_target == "parent"
+        return Opened(
+            episode=self.episodes + 1,
+            parent=parent.id,
+            kind=commission.kind,
+            commission=commission,
+            admits_any=parent.admits_any if shared else POWERS[commission.kind].admits_any,
+            best=parent.best if shared else 0.0,
+        )
+
+    def closing(self, reason: StopReason, filled: object) -> Closed:
+        admits_any = len(self.open) > 1 and self.open[-2].admits_any
+        report = reports.deliver(self.current, filled, admits_any, base_conditions(self.scenario))
+        return Closed(episode=self.current.id, stop_reason=reason, report=report)
+
+    def credited(self, turn: Turn) -> Turn:
+        """The turn with its number, credit and forecast."""
+        episode = self.current
+        best, source = credit(episode.best, self._brought(turn), episode.admits_any)
+        gain = best - episode.best
+        return turn.model_copy(
+            update={
+                "episode": episode.id,
+                "number": len(episode.turns) + 1,
+                "gain": gain,
+                "gain_from": source,
+                "best": best,
+                "forecast": episode.history.after(gain).forecast(),
+            }
+        )
+
+    def _brought(self, turn: Turn) -> list[Observation]:
+        if self.returning:
+            return [*self.returning[0].flights, *self.returning[0].inherited]
+        if turn.acquired is None:
+            return []
+        return [turn.observation or self._observation(turn.acquired)]
+
+    def take(self, event: Event) -> None:
+        if seen := observation_in(event):
+            self.catalogue.flights[flight_key(seen.vx, seen.vy, seen.conditions)] = seen.id
+            self.standing.add(seen)
+        match event:
+            case Opened():
+                self._open(event)
+            case Turn():
+                self._turn(event)
+            case Closed():
+                child = self.open.pop()
+                self.returning = (child, event) if self.open else None
+                self.ended = None if self.open else event.stop_reason
+            case Saved():
+                self.integrations += 1
+            case Rejected():
+                self.current.since_turn.append(event)
+            case ModelCall():
+                self.current.since_turn.append(event)
+                self.model_calls += 1
+                self.tokens += event.input_tokens + event.output_tokens
+
+    def _open(self, event: Opened) -> None:
+        rule = rule_for(self.scenario, event.kind).yield_rule
+        episode = Episode(
+            id=event.episode,
+            kind=event.kind,
+            depth=len(self.open),
+            commission=event.commission,
+            admits_any=event.admits_any,
+            best=event.best,
+            history=GainHistory(rule, self.scenario.horizon, (event.best,)),
+        )
+        if event.commission:
+            self.current.commissions[event.episode] = event.commission
+            self.current.since_turn.clear()
+            if index := event.commission.assignment.flight:
+                episode.add_flight(self.current.flights[index - 1])
+        self.open.append(episode)
+        self.episodes += 1
+
+    def _turn(self, turn: Turn) -> None:
+        episode, brought = self.current, self._brought(turn)
+        if not self.returning:
+            for seen in brought:
+                episode.add_flight(seen)
+        elif episode.commission:
+            # The root reports to nobody, so it keeps nothing of a child but the report.
+            episode.inherited += brought
+        if turn.survey and turn.request:
+            self.catalogue.surveys[survey_key(turn.request["arguments"])] = turn.survey.id
+        episode.turns.append(turn)
+        episode.history = episode.history.after(turn.gain)
+        episode.best, episode.forecast = turn.best, turn.forecast
+        episode.since_turn.clear()
+        self.returning = None
+        self.turns += 1
+        self.integrations += turn.integrations

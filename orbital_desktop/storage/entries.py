@@ -1,0 +1,88 @@
+"""An event as it is stored: one line of JSON, and the arrays that go with it."""
+
+import time
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orbital_desktop.engine.flight import CYCLE_COLUMNS, Flight, Floats, Survey
+from orbital_desktop.episodes.records import Event, Observation
+from orbital_desktop.schema import Record
+from orbital_desktop.storage.header import checksum
+
+_EVENT = ',"event":'
+
+
+class Line(Record):
+    checksum: str
+    """Of the previous line's checksum, followed by this line's event as it is written."""
+    time: float
+    event: Event
+
+
+def write_line(event: Event, previous: str) -> tuple[str, str]:
+    """The line, and its checksum."""
+    text = event.model_dump_json()
+    total = checksum(previous, text)
+    return f'{{"checksum":"{total}","time":{time.time():.3f}{_EVENT}{text}}}', total
+
+
+def line_checksum(line: str, previous: str) -> str:
+    return checksum(previous, line.partition(_EVENT)[2][:-1])
+
+
+class Arrays(NamedTuple):
+    """The rows that one event adds to each table. The names are those of docs/run-files.md."""
+
+    samples: Floats
+    cycles: Floats
+    launches: Floats
+    outcomes: NDArray[np.uint8]
+
+    @classmethod
+    def of(cls, flight: Flight | None = None, survey: Survey | None = None) -> "Arrays":
+        arrays = cls.from_bytes(b"", b"", b"", b"")
+        if flight is not None:
+            samples = np.column_stack([flight.times, flight.states])
+            arrays = arrays._replace(samples=samples, cycles=flight.cycles)
+        if survey is not None:
+            launches = np.column_stack([survey.velocities, survey.score, survey.end_time])
+            arrays = arrays._replace(launches=launches, outcomes=survey.outcome_code)
+        return arrays
+
+    @classmethod
+    def from_bytes(
+        cls, samples: bytes, cycles: bytes, launches: bytes, outcomes: bytes
+    ) -> "Arrays":
+        return cls(
+            np.frombuffer(samples).reshape(-1, 5),
+            np.frombuffer(cycles).reshape(-1, len(CYCLE_COLUMNS)),
+            np.frombuffer(launches).reshape(-1, 4),
+            np.frombuffer(outcomes, np.uint8),
+        )
+
+    def flight(self, seen: Observation) -> Flight:
+        names = "vx", "vy", "conditions", "outcome", "end_time", "score", "turns"
+        return Flight(
+            **{name: getattr(seen, name) for name in names},
+            times=_frozen(self.samples[:, 0]),
+            states=_frozen(self.samples[:, 1:]),
+            cycles=_frozen(self.cycles),
+        )
+
+    def survey(self) -> Survey:
+        velocities, (score, end_time) = self.launches[:, :2], self.launches[:, 2:].T
+        return Survey(*map(_frozen, (velocities, score, end_time, self.outcomes)))
+
+
+def _frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """A copy that a cache can hand to anyone."""
+    copy = np.array(array, order="C")
+    copy.flags.writeable = False
+    return copy
+
+
+class Entry(NamedTuple):
+    line: str
+    arrays: Arrays

@@ -1,0 +1,45 @@
+"""One writer at a time. The system releases the lock when its process ends, however it ends."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import filelock
+
+from orbital_desktop import paths
+from orbital_desktop.errors import InputError
+
+
+def _lock(path: Path) -> filelock.BaseFileLock:
+    return filelock.FileLock(path.with_name(f"{path.name}.lock"), thread_local=False)
+
+
+class WriterLock:
+    def __init__(self, path: Path) -> None:
+        self._lock = _lock(path)
+        with paths.writing(path):
+            try:
+                # A reader may hold it for an instant, to see whether the run is live.
+                self._lock.acquire(timeout=0.5)
+            except filelock.Timeout:
+                raise InputError(
+                    f"{path}: another process is writing this file. Wait for it, or stop it."
+                ) from None
+
+    def release(self) -> None:
+        # Removed while still held: filelock refuses a lock on a file that has lost its name.
+        with suppress(OSError):
+            Path(self._lock.lock_file).unlink()
+        self._lock.release()
+
+
+def is_being_written(path: Path) -> bool:
+    lock = _lock(path)
+    if not Path(lock.lock_file).exists():
+        return False
+    try:
+        with lock.acquire(blocking=False):
+            return False
+    except filelock.Timeout:
+        return True
+    except OSError:
+        return False

@@ -1,0 +1,126 @@
+"""The layout of a run file at rest, which docs/run-files.md describes."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import h5py
+import numpy as np
+
+from orbital_desktop.engine.flight import CYCLE_COLUMNS, OUTCOMES, Floats
+from orbital_desktop.episodes.records import Event, observation_in, survey_in
+from orbital_desktop.storage import hdf5
+from orbital_desktop.storage.entries import Arrays, Entry, Line
+from orbital_desktop.storage.header import Header, checksum
+
+KIND, FORMAT_VERSION = "run", 1
+TABLES = ("flights/samples", "flights/cycles", "surveys/launches", "surveys/outcomes")
+"""Where each of `Arrays` goes."""
+_COLUMNS = (("t", "x", "y", "vx", "vy"), CYCLE_COLUMNS, ("vx", "vy", "score", "end_time"))
+_OUTCOME = h5py.enum_dtype({outcome.value: outcome.code for outcome in OUTCOMES}, basetype="u1")
+INDEXES = {
+    "flights/index": np.dtype(
+        [(name, "i8") for name in ("id", "episode")]
+        + [(name, "f8") for name in ("vx", "vy", "score", "end_time")]
+        + [("outcome", _OUTCOME), ("complete", "u1")]
+        + [(name, "i8") for name in ("first_sample", "samples", "first_cycle", "cycles")]
+    ),
+    "surveys/index": np.dtype([(name, "i8") for name in ("id", "first_launch", "launches")]),
+}
+_BATCH_BYTES = 8 << 20
+
+
+class Rows(NamedTuple):
+    """A place in each of the tables."""
+
+    sample: int = 0
+    cycle: int = 0
+    launch: int = 0
+
+    def after(self, event: Event) -> "Rows":
+        seen, survey = observation_in(event), survey_in(event)
+        return Rows(
+            self.sample + (seen.samples if seen else 0),
+            self.cycle + (len(seen.mismatches) if seen else 0),
+            self.launch + (survey.size if survey else 0),
+        )
+
+
+def index_rows(events: Iterable[Event], rows: Rows) -> dict[str, Any]:
+    """The indexes, which repeat the record for readers who have only h5py or HDFView."""
+    flights, surveys = [], []
+    for event in events:
+        if seen := observation_in(event):
+            score = np.nan if seen.score is None else seen.score
+            result = seen.vx, seen.vy, score, seen.end_time, seen.outcome.code, seen.complete
+            places = rows.sample, seen.samples, rows.cycle, len(seen.mismatches)
+            flights.append((seen.id, seen.episode, *result, *places))
+        if survey := survey_in(event):
+            surveys.append((survey.id, rows.launch, survey.size))
+        rows = rows.after(event)
+    tables = zip(INDEXES.items(), (flights, surveys), strict=True)
+    return {name: np.array(table, dtype) for (name, dtype), table in tables}
+
+
+def reading(path: Path) -> AbstractContextManager[Any]:
+    return hdf5.reading(path, KIND, FORMAT_VERSION)
+
+
+def read_arrays(file: Any, first: Rows, last: Rows) -> Arrays:
+    spans = [slice(*span) for span in zip(first, last, strict=True)]
+    return Arrays(
+        *(
+            hdf5.dataset(file, name)[span].astype(empty.dtype).reshape(-1, *empty.shape[1:])
+            if span.stop > span.start
+            else empty
+            for name, span, empty in zip(TABLES, [*spans, spans[-1]], Arrays.of(), strict=True)
+        )
+    )
+
+
+def pack(
+    path: Path, header: Header, entries: Iterable[Entry], forcing: Floats | None = None
+) -> Header:
+    """Replace the file by one that has these further entries. With `forcing`, make a new file."""
+    with hdf5.creating(path, KIND, FORMAT_VERSION, extend=forcing is None) as file:
+        if forcing is not None:
+            hdf5.append(file, "forcing", forcing)
+            _add(file, [])
+            for name, columns in zip(TABLES, _COLUMNS, strict=False):
+                file[name].attrs["columns"] = np.array(columns, "S")
+        for batch in _batches(entries):
+            last = _add(file, batch)[-1].checksum
+            header = header.model_copy(
+                update={"events": header.events + len(batch), "last_checksum": last}
+            )
+        if "header" in file:
+            hdf5.dataset(file, "header").resize(0, axis=0)
+        hdf5.append_text(file, "header", header.text())
+        file.attrs["header_checksum"] = np.bytes_(checksum(header.text()))
+    return header
+
+
+def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    batch, size = [], 0
+    for entry in entries:
+        batch.append(entry)
+        size += len(entry.line) + sum(array.nbytes for array in entry.arrays)
+        if size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _add(file: Any, batch: list[Entry]) -> list[Line]:
+    lines = [Line.model_validate_json(entry.line) for entry in batch]
+    before = Rows(*(len(hdf5.dataset(file, name)) if name in file else 0 for name in TABLES[:3]))
+    for name, index in index_rows((line.event for line in lines), before).items():
+        hdf5.append(file, name, index, chunk=1024)
+    columns = zip(Arrays.of(), *(entry.arrays for entry in batch), strict=True)
+    for name, parts in zip(TABLES, columns, strict=True):
+        rows = np.concatenate(parts)
+        hdf5.append(file, name, rows.astype(_OUTCOME) if rows.dtype == np.uint8 else rows)
+    hdf5.append_text(file, "record", "".join(f"{entry.line}\n" for entry in batch))
+    return lines

@@ -1,0 +1,354 @@
+"""A run as readers see it, finished or live."""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from orbital_desktop.engine.flight import Flight, Floats, Survey, digest
+from orbital_desktop.engine.forcing import knot_count
+from orbital_desktop.episodes.records import (
+    Closed,
+    Event,
+    Failed,
+    ModelCall,
+    Observation,
+    Opened,
+    Rejected,
+    Saved,
+    StopReason,
+    SurveyNote,
+    Turn,
+    observation_in,
+    survey_in,
+)
+from orbital_desktop.episodes.standing import Candidate, Standing
+from orbital_desktop.errors import InputError
+from orbital_desktop.schema import explain
+from orbital_desktop.storage import hdf5, journal, lock, packing
+from orbital_desktop.storage.entries import Arrays, Line, line_checksum
+from orbital_desktop.storage.header import Header, checksum
+
+CACHE_BYTES = 64 << 20
+
+
+@dataclass
+class EpisodeLog:
+    """What the record says of one Episode."""
+
+    opened: Opened
+    events: list[Turn | Rejected | ModelCall] = field(default_factory=list)
+    children: list[int] = field(default_factory=list)
+    closed: Closed | None = None
+
+    @property
+    def turns(self) -> list[Turn]:
+        return [event for event in self.events if isinstance(event, Turn)]
+
+
+class Acquisition(NamedTuple):
+    """One stop on the timeline: a flight that was flown, reused or compared."""
+
+    observation: int
+    episode: int
+    turn: int | None
+    role: str
+    """flown, repeated, left, right, refinement or bundle."""
+    raised_best: bool
+    """Whether it raised the study's best for the complete scenario."""
+    integrations: int
+    """Spent so far."""
+
+
+class Altered(InputError):
+    """The file reads, but disagrees with its own checksums."""
+
+
+class Run:
+    """The index of a run, with arrays read on demand. It holds no file open.
+
+    Its lists only grow, and only in `refresh`. `flight` and `survey` may be called from any thread.
+    With `strict` off, checksums that fail are listed in `faults` and do not raise.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, strict: bool = True) -> None:
+        self.path = Path(os.path.realpath(Path(path).expanduser()))
+        self.events: list[Event] = []
+        self.observations: list[Observation] = []
+        self.surveys: list[SurveyNote] = []
+        self.acquisitions: list[Acquisition] = []
+        self.episodes: dict[int, EpisodeLog] = {}
+        self.turns = self.integrations = self.model_calls = self.tokens = 0
+        self.last_checksum = ""
+        self.faults: list[str] = []
+        self.journal_missing = False
+        self._strict, self._standing, self._best = strict, Standing(), -1.0
+        self._rows = [packing.Rows()]
+        self._flight_events: dict[int, int] = {}
+        self._survey_events: dict[int, int] = {}
+        self._cache: OrderedDict[int, Arrays] = OrderedDict()
+        self._guard = threading.Lock()
+        self._stamp: object = None
+        self.header: Header
+        with packing.reading(self.path) as file:
+            self.header = self._read_header(file)
+            self.scenario, self.settings = self.header.scenario, self.header.settings
+            self.forcing: Floats = hdf5.dataset(file, "forcing")[()].astype(float)
+        self.forcing.flags.writeable = False
+        if self.forcing.shape != (
+            knot_count(self.scenario.horizon, self.scenario.forcing.grid_step),
+            2,
+        ):
+            self._fault("forcing: its knots do not cover the scenario's horizon")
+        elif digest(self.forcing) != self.header.forcing_checksum:
+            self._fault("forcing: does not match its checksum")
+        self.refresh()
+
+    def _fault(self, what: str) -> None:
+        if self._strict:
+            raise Altered(f"{hdf5.damaged(self.path, what)} `verify` lists what is wrong.")
+        self.faults.append(what)
+
+    def _read_header(self, file: Any) -> Header:
+        text = hdf5.read_text(file, "header")
+        altered = "header: does not match its checksum"
+        if checksum(text).encode() != file.attrs["header_checksum"] and altered not in self.faults:
+            self._fault(altered)
+        try:
+            return Header.model_validate_json(text)
+        except ValidationError as error:
+            raise hdf5.damaged(self.path, explain(error, "header")) from None
+
+    def refresh(self) -> bool:
+        """Take in what a writer has added. Returns whether anything changed."""
+        before = len(self.events), self.header
+        # The journal is read first: its events reach the file before it is removed.
+        try:
+            lines, unreadable = (
+                journal.read_lines(self.path, self.header.created, len(self.events)),
+                None,
+            )
+        except InputError as error:
+            lines, unreadable = None, error
+        repacked = self._read_file()
+        if self.header.open:
+            if lines is None and repacked:
+                lines = journal.read_lines(self.path, self.header.created, len(self.events))
+            elif unreadable:
+                raise unreadable
+            self.journal_missing = lines is None
+            while lines and len(self.events) + 1 in lines:
+                self._take(lines[len(self.events) + 1])
+        else:
+            self.journal_missing = False
+        return before != (len(self.events), self.header)
+
+    def _read_file(self) -> bool:
+        """Take in the file's events, if it has been replaced since the last look."""
+        try:
+            status = self.path.stat()
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot be read ({error.strerror}).") from None
+        stamp = status.st_ino, status.st_size, status.st_mtime_ns
+        if stamp == self._stamp:
+            return False
+        with packing.reading(self.path) as file:
+            header = self._read_header(file)
+            if header.created != self.header.created:
+                raise InputError(f"{self.path}: now holds another run. Open it again.")
+            known = len(self.events)
+            behind = header.events > known or not known
+            lines = hdf5.read_text(file, "record").split("\n")[known:-1] if behind else []
+        for line in lines:
+            self._take(line)
+        if behind and (len(self.events), self.last_checksum) != (
+            header.events,
+            header.last_checksum,
+        ):
+            self._fault(
+                f"record: has {len(self.events)} events, not the {header.events} that were written"
+            )
+        self.header, self._stamp = header, stamp
+        return True
+
+    def _take(self, text: str) -> None:
+        number = len(self.events) + 1
+        try:
+            line = Line.model_validate_json(text)
+        except ValidationError as error:
+            raise hdf5.damaged(self.path, explain(error, f"event {number}")) from None
+        event = line.event
+        if line.checksum != line_checksum(text, self.last_checksum):
+            self._fault(f"event {number} ({event.type}): does not match its checksum")
+        self.last_checksum = line.checksum
+        self._rows.append(self._rows[-1].after(event))
+        self.events.append(event)
+        if survey := survey_in(event):
+            self._survey_events[survey.id] = number
+            self.surveys.append(survey)
+        if seen := observation_in(event):
+            self._flight_events[seen.id] = number
+            self.observations.append(seen)
+            self._standing.add(seen)
+        try:
+            self._place(event)
+        except (KeyError, InputError):
+            self._fault(
+                f"event {number} ({event.type}): names an Episode or flight that is missing"
+            )
+
+    def _place(self, event: Event) -> None:
+        """Put an event in the tree, the totals and the timeline."""
+        if isinstance(event, Opened):
+            self.episodes[event.episode] = EpisodeLog(event)
+            if event.parent is not None:
+                self.episodes[event.parent].children.append(event.episode)
+        elif isinstance(event, Closed):
+            self.episodes[event.episode].closed = event
+        elif isinstance(event, Saved):
+            self.integrations += event.purpose == "refinement"
+            self._acquire(event.observation.id, event.observation.episode, None, event.purpose)
+        elif not isinstance(event, Failed):
+            self.episodes[event.episode].events.append(event)
+        if isinstance(event, ModelCall):
+            self.model_calls += 1
+            self.tokens += event.input_tokens + event.output_tokens
+        elif isinstance(event, Turn):
+            self.turns += 1
+            self.integrations += event.integrations
+            if event.acquired is not None:
+                role = "flown" if event.observation else "repeated"
+                self._acquire(event.acquired, event.episode, event.number, role)
+            for number, side in zip(event.compared, ("left", "right"), strict=False):
+                self._acquire(number, event.episode, event.number, side)
+
+    def _acquire(self, number: int, episode: int, turn: int | None, role: str) -> None:
+        seen = self.observation(number)
+        raised = seen.complete and seen.score is not None and seen.score > self._best
+        if raised and seen.score is not None:
+            self._best = seen.score
+        self.acquisitions.append(
+            Acquisition(number, episode, turn, role, raised, self.integrations)
+        )
+
+    def observation(self, number: int) -> Observation:
+        if number not in self._flight_events:
+            ids = [seen.id for seen in self.observations]
+            held = f"Its ids go from {min(ids)} to {max(ids)}." if ids else "It holds none yet."
+            raise InputError(f"{self.path}: has no observation {number}. {held}")
+        seen = observation_in(self.events[self._flight_events[number] - 1])
+        assert seen
+        return seen
+
+    def flight(self, number: int) -> Flight:
+        """The path and cycles of the observation with this id."""
+        seen = self.observation(number)
+        flight = self.arrays(self._flight_events[number]).flight(seen)
+        if flight.checksum != seen.checksum:
+            self._fault(f"observation {number}: its samples or cycles do not match their checksum")
+        return flight
+
+    def survey(self, number: int) -> Survey:
+        if number not in self._survey_events:
+            raise InputError(f"{self.path}: has no survey {number}.")
+        place = self._survey_events[number]
+        table, note = self.arrays(place).survey(), survey_in(self.events[place - 1])
+        if note and table.checksum != note.checksum:
+            self._fault(f"survey {number}: its results do not match their checksum")
+        return table
+
+    def flights(self) -> Iterator[tuple[Observation, Flight]]:
+        return ((seen, self.flight(seen.id)) for seen in list(self.observations))
+
+    def arrays(self, number: int) -> Arrays:
+        """The arrays of the event with this number, from 1."""
+        with self._guard:
+            if number in self._cache:
+                self._cache.move_to_end(number)
+                return self._cache[number]
+        arrays, unreadable = None, None
+        try:
+            if number > self.header.events:
+                arrays = journal.read_arrays(self.path, self.header.created, number)
+        except InputError as error:
+            unreadable = error
+        if arrays is None:
+            with packing.reading(self.path) as file:
+                arrays = packing.read_arrays(file, *self._rows[number - 1 : number + 1])
+            if unreadable and not any(array.size for array in arrays):
+                raise unreadable
+        with self._guard:
+            self._cache[number] = arrays
+            self._cached += sum(array.nbytes for array in arrays) + 1024
+            while self._cached > CACHE_BYTES:
+                self._cached -= sum(a.nbytes for a in self._cache.popitem(last=False)[1]) + 1024
+        return arrays
+
+    _cached = 0
+
+    @property
+    def stop_reason(self) -> StopReason | None:
+        """None while it runs, and after a crash."""
+        return self.header.stop_reason
+
+    @property
+    def status(self) -> str:
+        return "complete" if self.stop_reason and self.stop_reason.completes else "incomplete"
+
+    @property
+    def live(self) -> bool:
+        """Whether a writer has it open now."""
+        return self.header.open and lock.is_being_written(self.path)
+
+    @property
+    def best(self) -> Candidate | None:
+        settled = self.status == "complete" or self.stop_reason is StopReason.BUDGET
+        return self._standing.leader(confirmed=settled)
+
+    @property
+    def error(self) -> str | None:
+        if self.stop_reason is not StopReason.ERROR:
+            return None
+        return next((e.message for e in reversed(self.events) if isinstance(e, Failed)), None)
+
+    @property
+    def notice(self) -> str | None:
+        """What a reader should know is missing, if anything."""
+        if not self.journal_missing:
+            return None
+        return (
+            f"{self.path.name} was copied or moved while its study was open. Whatever followed its "
+            f"first {self.turns} turns is in {journal.journal_path(self.path).name} and its -wal "
+            "file, which are missing; put them beside it."
+        )
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        best = self.best
+        extras = {
+            "model_calls": self.model_calls,
+            "tokens": self.tokens,
+            "error": self.error,
+            "notice": self.notice,
+        }
+        return {
+            "status": self.status,
+            "stop_reason": self.stop_reason and self.stop_reason.value,
+            "best": best and best.summary(),
+            "turns": self.turns,
+            "integrations": self.integrations,
+            "observations": len(self.observations),
+            "scenario": self.scenario.id,
+            "planner": self.settings.planner,
+            "seed": self.settings.seed,
+            "path": str(self.path),
+        } | {key: value for key, value in extras.items() if value}
+
+
+def open_run(path: str | os.PathLike[str]) -> Run:
+    return Run(path)

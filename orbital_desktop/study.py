@@ -1,0 +1,218 @@
+"""Joins the runner to a run file: starting, stopping and resuming a study."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from orbital_desktop import paths, planning, provenance
+from orbital_desktop.engine import solver
+from orbital_desktop.engine.forcing import forcing_table
+from orbital_desktop.engine.machine import machine_for
+from orbital_desktop.engine.scenario import Scenario
+from orbital_desktop.episodes.planner import Planner
+from orbital_desktop.episodes.records import Failed, StopReason
+from orbital_desktop.episodes.runner import Runner, Sitting
+from orbital_desktop.episodes.settings import Budgets, Settings
+from orbital_desktop.errors import Cancelled, InputError, OrbitalError
+from orbital_desktop.storage.run import Run
+from orbital_desktop.storage.writer import RunWriter, new_header
+from orbital_desktop.user_settings import load_user_settings
+
+
+class Progress(NamedTuple):
+    turns: int
+    integrations: int
+    best: float
+    model_calls: int
+    tokens: int
+
+
+class Control:
+    """Stops or pauses a study from another thread."""
+
+    def __init__(self) -> None:
+        self.stopped = threading.Event()
+        self._going = threading.Event()
+        self._going.set()
+
+    def stop(self) -> None:
+        self.stopped.set()
+        self._going.set()
+
+    def pause(self) -> None:
+        """Takes effect when the turn in hand is committed."""
+        if not self.stopped.is_set():
+            self._going.clear()
+
+    def proceed(self) -> None:
+        self._going.set()
+
+    def wait(self) -> float:
+        """Block while paused. Returns the seconds that it took."""
+        start = time.monotonic()
+        self._going.wait()
+        return time.monotonic() - start
+
+
+def default_output(scenario: Scenario, folder: Path) -> Path:
+    """A name in `folder` that nothing has yet."""
+    name = "".join(c if c.isalnum() or c in "-_" else "_" for c in scenario.id)[:60]
+    return paths.unused_path(folder / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}.h5")
+
+
+def check_same_numbers(run: Run, purpose: str) -> None:
+    """Refuse to add to a record that other code or libraries computed."""
+    if differences := run.header.provenance.differences(provenance.current()):
+        raise InputError(
+            f"{run.path}: cannot be {purpose} here, as its numbers could change: "
+            f"{'; '.join(differences)}. It still opens, reports and exports."
+        )
+
+
+class Study:
+    """A run file that is open for writing. Readers can open `path` at once; `run` does the work."""
+
+    def __init__(self, writer: RunWriter, runner: Runner, planner: Planner) -> None:
+        self.path, self.budgets = writer.path, runner.budgets
+        self._writer, self._runner, self._planner = writer, runner, planner
+
+    @classmethod
+    def create(
+        cls,
+        scenario: Scenario,
+        path: Path,
+        settings: Settings,
+        budgets: Budgets,
+        threads: int | None = None,
+        planner: Planner | None = None,
+    ) -> Self:
+        """Compiles the solver if need be, so call it off the window's thread."""
+        path, user = path.expanduser(), load_user_settings()
+        paths.require_new(path)
+        sitting = Sitting(solver.thread_count(threads), user.lean)
+        if planner is None:
+            settings = planning.settle(settings, scenario, user)
+            planner = planning.make_planner(settings, user)
+        machine_for(scenario, solver.conditions_for(scenario, None))
+        forcing = forcing_table(scenario)
+        with RunWriter(path) as writer:
+            writer.create(new_header(scenario, forcing, settings, budgets), forcing)
+            return cls(
+                writer.keep(),
+                Runner(scenario, forcing, settings, budgets, writer, sitting),
+                planner,
+            )
+
+    @classmethod
+    def reopen(
+        cls,
+        path: Path,
+        budgets: Mapping[str, Any] = {},
+        threads: int | None = None,
+        planner: Planner | None = None,
+    ) -> Self:
+        """Rebuild an unfinished study from its record. `budgets` replaces some of its own; a value
+        of None lifts that one."""
+        user, run = load_user_settings(), Run(path)
+        with RunWriter(path) as writer:
+            run.refresh()
+            if run.header.purpose != "study":
+                raise InputError(
+                    f"{path}: holds {run.header.purpose} flights, not a study to resume."
+                )
+            if run.status == "complete":
+                raise InputError(f"{path}: this study is complete.")
+            if run.notice:
+                raise InputError(
+                    f"{run.notice} To go on without them, export it to a new .h5 file."
+                )
+            check_same_numbers(run, "resumed")
+            limits = Budgets.parse(run.header.budgets.model_dump() | dict(budgets), "budgets")
+            sitting = Sitting(solver.thread_count(threads), user.lean)
+            planner = planner or planning.make_planner(run.settings, user)
+            writer.reopen(run, limits)
+            runner = Runner(
+                run.scenario, run.forcing, run.settings, limits, writer, sitting, run.events
+            )
+            return cls(writer.keep(), runner, planner)
+
+    def run(
+        self, control: Control | None = None, progress: Callable[[Progress], None] | None = None
+    ) -> StopReason:
+        """Go on until the study ends or is stopped, then pack and release the file.
+
+        Whatever is raised, Ctrl-C included, the file can be resumed.
+        """
+        with self._writer as writer:
+            try:
+                reason = self._drive(control or Control(), progress)
+            except Cancelled:
+                reason = StopReason.STOPPED
+            except KeyboardInterrupt:
+                writer.finish(StopReason.STOPPED)
+                raise
+            except Exception as error:
+                known = isinstance(error, OrbitalError)
+                with suppress(OrbitalError):
+                    writer.commit(Failed(message=str(error) if known else repr(error)))
+                    writer.finish(StopReason.ERROR)
+                raise
+            writer.finish(reason)
+        return reason
+
+    def _drive(self, control: Control, progress: Callable[[Progress], None] | None) -> StopReason:
+        runner, tree, sitting = self._runner, self._runner.tree, self._runner.sitting
+        sitting.stop = control.stopped
+        if runner.budgets.max_seconds:
+            sitting.deadline = time.monotonic() + runner.budgets.max_seconds
+        with closing(runner.run(self._planner)) as events:
+            for _ in events:
+                if progress:
+                    best = leader.score if (leader := tree.standing.leader()) else 0.0
+                    progress(
+                        Progress(tree.turns, tree.integrations, best, tree.model_calls, tree.tokens)
+                    )
+                paused = control.wait()
+                if sitting.deadline:
+                    sitting.deadline += paused
+        assert runner.stop_reason
+        return runner.stop_reason
+
+
+def run_study(
+    scenario: Scenario,
+    path: str | os.PathLike[str],
+    *,
+    threads: int | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    **options: Any,
+) -> Run:
+    """Search a scenario into a new run file.
+
+    The options are `seed`, `planner`, `surveys` and `models`, and the budgets `max_integrations`,
+    `min_integrations`, `max_seconds`, `max_calls` and `max_tokens`.
+    """
+    budgets = {key: options.pop(key) for key in Budgets.model_fields if key in options}
+    settings = Settings.parse(options, "options")
+    study = Study.create(scenario, Path(path), settings, Budgets.parse(budgets, "budgets"), threads)
+    study.run(progress=progress)
+    return Run(study.path)
+
+
+def resume_study(
+    path: str | os.PathLike[str],
+    *,
+    threads: int | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    **budgets: Any,
+) -> Run:
+    """Go on with an unfinished study, under its own budgets or these. A finished one is returned."""
+    if (run := Run(path)).status == "complete":
+        return run
+    Study.reopen(run.path, budgets, threads).run(progress=progress)
+    run.refresh()
+    return run
