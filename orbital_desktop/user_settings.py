@@ -1,17 +1,32 @@
 """The user's own settings: the only source of a program to run, an address or a key."""
 
 import os
+from collections.abc import Mapping, MutableMapping
 from pathlib import Path
+from typing import Any, Literal
 
 from pydantic import Field
 
 from orbital_desktop import paths
+from orbital_desktop.engine import limits
+from orbital_desktop.engine.scenario import Models
 from orbital_desktop.engine.scenario_file import read_toml
 from orbital_desktop.episodes.lean import LeanSettings
+from orbital_desktop.episodes.planners.language.codex import CodexSettings
+from orbital_desktop.episodes.planners.language.endpoint import EndpointSettings
+from orbital_desktop.episodes.planners.language.provider import Patience
 from orbital_desktop.schema import Checked
+
+ProviderName = Literal["openai", "codex"]
 
 
 class UserSettings(Checked):
+    provider: ProviderName = "openai"
+    """For `model-probe`, and for prose about a study that asked no model."""
+    models: Models = Field(default_factory=Models)
+    openai: EndpointSettings = Field(default_factory=EndpointSettings)
+    codex: CodexSettings = Field(default_factory=CodexSettings)
+    calls: Patience = Field(default_factory=Patience)
     lean: LeanSettings = Field(default_factory=LeanSettings)
 
 
@@ -22,3 +37,34 @@ def settings_path() -> Path:
 def load_user_settings() -> UserSettings:
     path = settings_path()
     return UserSettings.parse(read_toml(path) if os.path.lexists(path) else {}, path)
+
+
+def save_user_settings(settings: UserSettings) -> None:
+    """Write what differs into the file, keeping its comments. Only its owner may read it."""
+    import tomlkit
+
+    saved, path = load_user_settings(), settings_path().resolve()
+    document = tomlkit.parse(paths.read_text(path, limits.SCENARIO_BYTES) if path.exists() else "")
+    _update(document, saved.model_dump(), settings.model_dump())
+    with paths.writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with paths.whole_file(path, replace=True) as partial:
+        partial.chmod(0o600)
+        partial.write_text(tomlkit.dumps(document), encoding="utf-8", newline="")
+
+
+def _update(
+    table: MutableMapping[str, Any], old: Mapping[str, Any], new: Mapping[str, Any]
+) -> None:
+    for key, value in new.items():
+        if value == old[key]:
+            continue
+        if value is None:
+            del table[key]
+        elif not isinstance(value, dict):
+            table[key] = value
+        elif key in table:
+            _update(table[key], old[key], value)
+        else:
+            _update(added := dict[str, Any](), old[key], value)
+            table[key] = added

@@ -1,3 +1,44 @@
+"""model-probe."""
+
+from typing import Annotated
+
 import typer
 
+from orbital_desktop.cli import console
+from orbital_desktop.cli.console import JsonOption, ScenarioOption
+
 commands = typer.Typer()
+
+
+@commands.command()
+def model_probe(
+    planner: Annotated[
+        str | None, typer.Option(help="openai or codex; by default, your settings' provider.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(help="The model that chooses actions.")] = None,
+    effort: Annotated[str | None, typer.Option(help="Its reasoning effort.")] = None,
+    fast_model: Annotated[str | None, typer.Option(help="The model for report prose.")] = None,
+    fast_effort: Annotated[str | None, typer.Option(help="Its reasoning effort.")] = None,
+    scenario: ScenarioOption = console.DEFAULT_SCENARIO,
+    json: JsonOption = False,
+) -> None:
+    """Check that each role answers with its configured language model."""
+    from orbital_desktop import planning
+    from orbital_desktop.engine.scenario import Models
+    from orbital_desktop.engine.scenario_file import load_scenario
+    from orbital_desktop.user_settings import load_user_settings
+
+    options = {
+        "REASONING": {"model": model, "reasoning_effort": effort},
+        "FAST": {"model": fast_model, "reasoning_effort": fast_effort},
+    }
+    user = load_user_settings()
+    sources = Models.parse(options, "options"), user.models, load_scenario(scenario).models
+    provider = planner or user.provider
+    probes = planning.probe_models(provider, planning.choose_models(*sources), user)
+    ok = not any(probe.error for probe in probes)
+    roles = {probe.role: {"ok": not probe.error, **probe._asdict()} for probe in probes}
+    rows = {probe.role: f"{probe.model}: {probe.words}" for probe in probes}
+    document = {"ok": ok, "planner": provider, "roles": roles}
+    console.answer(document, json, console.table({"Provider": provider} | rows))
+    raise typer.Exit(0 if ok else 1)

@@ -1,0 +1,177 @@
+"""The actions on offer, as a schema drawn from the tool table, and how a choice is read."""
+
+import math
+from typing import Any, get_args
+
+from orbital_desktop.engine.conditions import Experiment
+from orbital_desktop.episodes.commission import Assignment, Commission, ReportField
+from orbital_desktop.episodes.kinds import POWERS
+from orbital_desktop.episodes.planner import Action, Refusal, Situation
+from orbital_desktop.episodes.planners.language.provider import Schema
+from orbital_desktop.episodes.planners.language.strict import (
+    MOST_ITEMS,
+    NULL,
+    array,
+    choice,
+    either,
+    properties_of,
+    record,
+    text,
+)
+from orbital_desktop.episodes.records import Failure, Rejected
+from orbital_desktop.episodes.tools import mathematics
+from orbital_desktop.episodes.tools.clouds import MOST_LAUNCHES
+from orbital_desktop.episodes.tools.table import TOOLS
+
+COMMISSION, FINISH = "commission", "finish"
+EXPRESSION = text(r"^[A-Za-z0-9_+*/(). -]{1,200}$")
+_OBJECTIVE = text(r"^[A-Za-z][A-Za-z0-9_ .,;:()=+*/<>'?-]{0,299}$")
+_MOST_FIELDS, _DEEPEST = 6, 32
+_PLAIN_AFTER = 2
+"""Refusals in a row, after which only the actions that are hardest to get wrong are offered."""
+
+Offer = dict[str, list[Schema]]
+"""The forms that each action's arguments may take."""
+
+
+def offer(situation: Situation, lean: bool) -> Offer:
+    episode = situation.episode
+    plain = sum(isinstance(event, Rejected) for event in episode.since_turn) >= _PLAIN_AFTER
+    forms = {
+        name: _forms(name, situation, plain)
+        for name in situation.tools
+        if lean or name != "math.lean"
+    }
+    if situation.children and not (plain and forms):
+        forms[COMMISSION] = [_commission(situation, plain)]
+    short = not episode.depth and situation.spent < (situation.budgets.min_integrations or 0)
+    if episode.turns and not short:
+        forms[FINISH] = [record({})]
+    return {name: options for name, options in forms.items() if options}
+
+
+def action_schema(offered: Offer) -> Schema:
+    actions = (
+        record({"tool": choice([name]), "arguments": either(*forms)})
+        for name, forms in offered.items()
+    )
+    return record({"action": either(*actions)})
+
+
+def _forms(name: str, situation: Situation, plain: bool) -> list[Schema]:
+    """Keys that exclude each other stand in separate forms, and bounds follow the situation."""
+    keys, episode = properties_of(TOOLS[name].arguments), situation.episode
+    experiments = POWERS[episode.kind].experiments and not plain
+    extra = {"experiment": either(_experiment(situation), NULL)} if experiments else {}
+
+    def pick(*names: str) -> dict[str, Schema]:
+        return {key: keys[key] for key in names}
+
+    match name:
+        case "sim.run":
+            forms = [record(pick("vx", "vy") | extra)]
+            if experiments and episode.flights:
+                onward = properties_of(Experiment)["continuation"]
+                onward["properties"]["run_index"] |= {"maximum": len(episode.flights)}
+                forms.append(record({"experiment": record({"continuation": onward})}))
+            return forms
+        case "sim.survey":
+            most = min(situation.remaining or MOST_LAUNCHES, MOST_LAUNCHES)
+            keys["launches"]["maxItems"] = min(most, MOST_ITEMS)
+            keys["size"]["maximum"] = math.isqrt(most)
+            keys["cloud"]["properties"]["size"]["maximum"] = most
+            designs = [pick("launches"), pick("vx", "vy", "size"), pick("cloud")]
+            return [record(design | extra) for design in designs[: 2 if plain else 3]]
+        case "sim.compare":
+            saved = {"maximum": len(episode.flights)}
+            sides = {side: index | saved for side, index in keys.items()}
+            return [record(sides)] if len(episode.flights) > 1 else []
+        case "math.arithmetic":
+            return [record({"expression": EXPRESSION})]
+        case "math.numeric":
+            binary = situation.scenario.gravity.kind == "circular_binary"
+            return [
+                record({"operation": choice([operation])} | pick(*operands))
+                for operation, operands in mathematics._TAKES.items()
+                if binary or operation != "binary_reference"
+            ]
+    return [record(keys)]
+
+
+def _experiment(situation: Situation) -> Schema:
+    scenario, keys = situation.scenario, properties_of(Experiment)
+    del keys["continuation"]
+    keys["active_bodies"] = array(choice(scenario.body_names), 0, len(scenario.body_names))
+    terms = record({name: {"type": "boolean"} for name in scenario.term_names})
+    return record({key: either(value, NULL) for key, value in ({"terms": terms} | keys).items()})
+
+
+def _commission(situation: Situation, plain: bool) -> Schema:
+    assignment = properties_of(Assignment)
+    flight = assignment.pop("flight")
+    if flights := len(situation.episode.flights):
+        assignment["flight"] = either(flight | {"maximum": flights}, NULL)
+    keys = properties_of(Commission) | {
+        "kind": choice(situation.children),
+        "objective": _OBJECTIVE,
+        "assignment": NULL if plain else either(record(assignment), NULL),
+        "report": array(_report_field(plain), 1, 1 if plain else _MOST_FIELDS),
+    }
+    return record(keys)
+
+
+def _report_field(plain: bool) -> Schema:
+    keys = properties_of(ReportField)
+
+    def field(types: tuple[str, ...], **more: Schema) -> Schema:
+        return record({"type": choice(types), "name": keys["name"], **more})
+
+    flight = field(("flight",), select=keys["select"], facts=keys["facts"] | {"minItems": 1})
+    if plain:
+        return flight
+    special = ("flight", "enum", "record", "array")
+    types = get_args(ReportField.model_fields["type"].annotation)
+    single = either(
+        field(tuple(name for name in types if name not in special)),
+        field(("enum",), values=keys["values"] | {"minItems": 1}),
+    )
+    item = either(single, field(("record",), fields=array(single, 1, _MOST_FIELDS)))
+    return either(flight, item, field(("array",), fields=array(item, 1, 1)))
+
+
+def read_action(reply: dict[str, Any]) -> Action | None:
+    """The reply as the runner takes it, which checks the rest. None is the choice to finish."""
+    action = reply.get("action") if reply.keys() == {"action"} else reply
+    if not isinstance(action, dict):
+        raise Refusal(
+            Failure(category="wrong_command", field="action"), "The reply holds no single action."
+        )
+    action = _without_nulls(action, 0)
+    tool, arguments = action.get("tool"), action.get("arguments", {})
+    if action.keys() - {"tool", "arguments"}:
+        return dict(action)
+    if tool == FINISH and not arguments:
+        return None
+    if tool == COMMISSION and isinstance(arguments, dict):
+        _allow_unknown(arguments.get("report"))
+        return {"commission": arguments}
+    return dict(action)
+
+
+def _without_nulls(value: Any, depth: int) -> Any:
+    """A strict schema has a model write null for each key that it would leave out."""
+    if depth > _DEEPEST:
+        raise Refusal(
+            Failure(category="wrong_parameters", field="action"), "The reply is nested too deeply."
+        )
+    if isinstance(value, dict):
+        return {k: _without_nulls(v, depth + 1) for k, v in value.items() if v is not None}
+    return [_without_nulls(item, depth + 1) for item in value] if isinstance(value, list) else value
+
+
+def _allow_unknown(fields: object) -> None:
+    """A child that did not find something out must be able to say so, and not make it up."""
+    for field in fields if isinstance(fields, list) else ():
+        if isinstance(field, dict) and field.get("type") != "flight":
+            field["nullable"] = True
+            _allow_unknown(field.get("fields"))

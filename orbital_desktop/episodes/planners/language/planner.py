@@ -1,0 +1,94 @@
+"""The planner that puts each choice to a language model."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from orbital_desktop.episodes.commission import ReportField
+from orbital_desktop.episodes.planner import Action, Refusal, Situation
+from orbital_desktop.episodes.planners.language import actions, interpretation, prompt, provider
+from orbital_desktop.episodes.planners.language.provider import (
+    Answer,
+    Patience,
+    Provider,
+    Question,
+    Schema,
+)
+from orbital_desktop.episodes.planners.language.strict import read_object
+from orbital_desktop.episodes.records import Failure, ModelCall
+
+
+class ModelPlanner:
+    """It remembers nothing but each open Episode's connection. The record holds the rest."""
+
+    def __init__(self, connect: Callable[[], Provider], patience: Patience, lean: bool) -> None:
+        self._connect, self._patience, self._lean = connect, patience, lean
+        self._providers: dict[int, Provider] = {}
+
+    def propose(self, situation: Situation) -> Action | None:
+        calls = [event for event in situation.episode.since_turn if isinstance(event, ModelCall)]
+        if calls and calls[-1].purpose == "report":
+            return None  # It has already finished, and only its report failed.
+        offered = actions.offer(situation, self._lean)
+        text, schema = prompt.action_prompt(situation, offered), actions.action_schema(offered)
+        return actions.read_action(self._reply(situation, "action", text, schema))
+
+    def interpret(self, situation: Situation, fields: tuple[ReportField, ...]) -> Mapping[str, Any]:
+        numbers = interpretation.recorded_numbers(situation.episode)
+        text = prompt.report_prompt(situation, fields)
+        reply = self._reply(
+            situation, "report", text, interpretation.report_schema(fields, numbers)
+        )
+        return interpretation.read_report(reply, fields, numbers)
+
+    def release(self, episode: int) -> None:
+        if connection := self._providers.pop(episode, None):
+            connection.close()
+
+    def _reply(
+        self, situation: Situation, purpose: Literal["action", "report"], text: str, schema: Schema
+    ) -> dict[str, Any]:
+        """The recorded reply that nothing has come of yet, or else a new one."""
+        last = next(reversed(situation.episode.since_turn), None)
+        if isinstance(last, ModelCall) and last.purpose == purpose and not last.error:
+            answer = Answer(last.reply)
+        else:
+            role = situation.settings.models.REASONING
+            answer = self._ask(
+                situation, purpose, Question(role, prompt.INSTRUCTIONS, text, schema)
+            )
+        reply = None if answer.error else read_object(answer.text)
+        if reply is None:
+            flaw = answer.error or "not a JSON object"
+            failure = Failure(category="wrong_command", field=f"reply: {flaw}")
+            raise Refusal(failure, f"The model's reply was {flaw}.")
+        return reply
+
+    def _ask(
+        self, situation: Situation, purpose: Literal["action", "report"], question: Question
+    ) -> Answer:
+        def record(answer: Answer) -> None:
+            call = ModelCall(
+                episode=episode,
+                role="REASONING",
+                purpose=purpose,
+                model=question.choice.model or "",
+                answered_by=answer.model,
+                effort=question.choice.reasoning_effort,
+                prompt=f"{question.instructions}\n\n{question.prompt}",
+                reply=answer.text,
+                error=answer.error,
+                input_tokens=answer.input_tokens,
+                output_tokens=answer.output_tokens,
+            )
+            situation.record_call(call)
+
+        if (episode := situation.episode.id) not in self._providers:
+            self._providers[episode] = self._connect()
+        return provider.ask(
+            self._providers[episode],
+            question,
+            self._patience,
+            situation.watch,
+            situation.before_call,
+            record,
+        )

@@ -1,0 +1,181 @@
+"""What a model is told. It is built afresh for each call, and never passes LIMIT characters."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from orbital_desktop.engine.velocity_map import escape_speed
+from orbital_desktop.episodes.commission import ReportField
+from orbital_desktop.episodes.episode import Episode
+from orbital_desktop.episodes.kinds import Kind, rule_for
+from orbital_desktop.episodes.planner import Situation
+from orbital_desktop.episodes.planners.language.provider import Schema
+from orbital_desktop.episodes.records import Rejected, Turn
+from orbital_desktop.episodes.tools.table import TOOLS
+
+LIMIT = 12_000
+"""Instructions and prompt together."""
+_LATEST_TURN, _EARLIER_TURN = 2400, 700
+_EXACT = {"vx", "vy", "velocity", "launches", "centres", "value"}
+"""Numbers that a model may need to repeat. The others are rounded."""
+_UNSHOWN = {"solver", "intervals", "final_state", "reused"}
+
+INSTRUCTIONS = """\
+You plan one Episode of a search for orbits that repeat. A ship starts from a fixed place with \
+a launch velocity (vx, vy), in a plane with G = 1, and flies until it crosses a limit or reaches \
+the horizon. Its score S is about the time that it spends retracing its previous revolution. \
+Your credit is the best S that your target admits. The Episode stops when another turn is not \
+forecast to gain its cost. Reply with one JSON object and nothing else."""
+
+_KINDS = {
+    Kind.MATH: "calculates, and flies nothing",
+    Kind.SIMULATION: "flies launches in the complete scenario",
+    Kind.SIMPARTS: "flies experiments on parts of the scenario",
+}
+_PURPOSES = {
+    "commission": "Start a child Episode. You see only its report, whose fields of type flight "
+    "are copied from the record. With credit_target parent it starts from your credit.",
+    "finish": "End this Episode, if you have no question left.",
+}
+
+
+def action_prompt(situation: Situation, offered: Mapping[str, list[Schema]]) -> str:
+    lines = ["Actions:"]
+    for name, forms in offered.items():
+        purpose = _PURPOSES.get(name) or TOOLS[name].purpose
+        lines.append(f"- {name} {' or '.join(map(_signature, forms))}: {purpose}")
+    if "commission" in offered:
+        lines += [f"  Kind {kind} {_KINDS[kind]}." for kind in situation.children]
+    request = 'Choose the next action, as {"action": {"tool": NAME, "arguments": {...}}}.'
+    return _prompt(situation, "\n".join(lines), request)
+
+
+def report_prompt(situation: Situation, fields: tuple[ReportField, ...]) -> str:
+    wanted = [field.model_dump(mode="json", exclude_defaults=True) for field in fields]
+    request = (
+        "The Episode is over. Give a value for each field of its report. Never write a number: "
+        'name a recorded one, such as "credit", "turn2.score" or "turn1.leaders.0.vx". '
+        "Give null for a nullable field that you did not find out."
+    )
+    return _prompt(situation, f"Report fields: {_fit(wanted, 2000)}", request)
+
+
+def _prompt(situation: Situation, means: str, request: str) -> str:
+    """What changes least comes first, as providers cache a prompt's beginning."""
+    before, after = [*_task(situation), means], [*_standing(situation), request]
+    room = LIMIT - len(INSTRUCTIONS) - len("\n".join(before + after)) - 100
+    return "\n".join([*before, *_history(situation.episode, room), *after])
+
+
+def _task(situation: Situation) -> list[str]:
+    scenario, episode = situation.scenario, situation.episode
+    tables = scenario.tables()
+    facts = {key: value for key, value in tables["scenario"].items() if key not in ("id", "name")}
+    facts |= tables["study"] | tables["physics"] | {"escape_speed": escape_speed(scenario)}
+    lines = [
+        f"Scenario (a modulates gravity, sigma scales a random push, a radius of 0 is off): "
+        f"{_fit(facts, 900)}"
+    ]
+    if scenario.terms:
+        lines.append(f"Further accelerations: {_fit(tables['terms'], 600)}")
+    lines.append(f"You are a {episode.kind} Episode. Objective: {episode.objective}")
+    if given := episode.assignment.model_dump(exclude_defaults=True, exclude={"flight"}):
+        lines.append(f"Assignment: {_fit(given, 900)}")
+    if episode.assignment.flight:
+        names = {"vx", "vy", "score", "outcome", "end_time", "complete"}
+        lines.append(
+            f"Flight 1, to explain: {_fit(episode.flights[0].model_dump(include=names), 300)}"
+        )
+    return lines
+
+
+def _standing(situation: Situation) -> list[str]:
+    episode, forecast = situation.episode, situation.episode.forecast
+    target = "any flight" if episode.admits_any else "the complete scenario alone"
+    gain = _fit(forecast.model_dump(exclude_none=True), 200)
+    cost = rule_for(situation.scenario, episode.kind).continuation_cost
+    lines = [
+        f"Credit: {episode.best:.6g}, from {target}. Cost of a turn: {cost:g}.",
+        f"Forecast of the next gain: {gain}",
+    ]
+    if situation.remaining is not None:
+        lines.append(f"Launches left in the budget: {situation.remaining}.")
+    refused = [event for event in episode.since_turn if isinstance(event, Rejected)]
+    return lines + [
+        f"Your reply was refused, and took no turn: {_fit(event.failure.model_dump(), 250)}"
+        for event in refused[-2:]
+    ]
+
+
+def best_turn(episode: Episode) -> Turn | None:
+    """The one that raised the credit to what it is."""
+    return next((turn for turn in reversed(episode.turns) if turn.gain > 0), None)
+
+
+def _history(episode: Episode, room: int) -> list[str]:
+    """The best turn, and as many of the latest as there is room for."""
+    best = best_turn(episode)
+    lines = {best.number: _turn(episode, best, _EARLIER_TURN)} if best else {}
+    for turn in reversed(episode.turns):
+        line = _turn(episode, turn, _LATEST_TURN if turn is episode.turns[-1] else _EARLIER_TURN)
+        if len("\n".join((lines | {turn.number: line}).values())) > room:
+            break
+        lines[turn.number] = line
+    left_out = len(episode.turns) - len(lines)
+    heading = f"Your turns, but for {left_out} earlier ones:" if left_out else "Your turns:"
+    return [heading, *(lines[number] for number in sorted(lines))] if lines else ["No turns yet."]
+
+
+def _turn(episode: Episode, turn: Turn, limit: int) -> str:
+    if turn.child:
+        asked = episode.commissions[turn.child]
+        action = f"commission {_fit({'kind': asked.kind, 'objective': asked.objective}, 200)}"
+    else:
+        assert turn.request
+        action = f"{turn.request['tool']} {_fit(turn.request['arguments'], 250)}"
+    result = _fit(shown_result(turn), limit - len(action))
+    return f"turn{turn.number}: {action} -> {result}, gain {turn.gain:.3g}"
+
+
+def shown_result(turn: Turn) -> dict[str, Any]:
+    """A child's whole report, or a tool's result without its bookkeeping."""
+    if turn.child:
+        return turn.result
+    result = {key: value for key, value in turn.result.items() if key not in _UNSHOWN}
+    if turn.surveyed and result["best"]:
+        saved = {key: result["best"][key] for key in ("index", "vx", "vy", "score", "scope")}
+        return {"best": saved} | {key: value for key, value in result.items() if key != "best"}
+    return result
+
+
+def _fit(value: object, limit: int) -> str:
+    """JSON of at most `limit` characters. Lists are shortened first, and then the end is cut."""
+    for items in 64, 16, 5, 2, 1:
+        line = json.dumps(_shortened(value, items, False), separators=(",", ":"))
+        if len(line) <= limit:
+            return line
+    return line[: limit - 3] + "..."
+
+
+def _shortened(value: object, items: int, exact: bool) -> object:
+    if isinstance(value, Mapping):
+        return {key: _shortened(item, items, key in _EXACT) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        # A pair of numbers is one thing.
+        most = max(items, 2) if value and isinstance(value[0], float) else items
+        more = [f"and {len(value) - most} more"] if len(value) > most else []
+        return [_shortened(item, items, exact) for item in value[:most]] + more
+    return float(f"{value:.5g}") if isinstance(value, float) and not exact else value
+
+
+def _signature(form: Schema) -> str:
+    """A form's keys, for a server that enforces a schema without showing it to the model."""
+
+    def describe(key: str, value: Schema) -> str:
+        if len(value.get("enum", ())) == 1:
+            return f"{key}={value['enum'][0]}"
+        if "properties" in value:
+            return f"{key}{_signature(value)}"
+        return f"{key}[]" if value.get("type") == "array" else key
+
+    return f"({', '.join(describe(*each) for each in form['properties'].items())})"

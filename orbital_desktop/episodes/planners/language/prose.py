@@ -1,0 +1,64 @@
+"""A few sentences about a study. The model writes the words, and code puts in every figure."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from orbital_desktop.engine.scenario import ModelChoice
+from orbital_desktop.episodes.planners.language.provider import Answer, Question
+from orbital_desktop.episodes.planners.language.strict import read_object, record, text
+from orbital_desktop.errors import OrbitalError
+
+_TRIES, _LONGEST = 3, 2000
+_INSTRUCTIONS = """\
+You write one short paragraph of plain prose for the report of a search for orbits that repeat. \
+The score S is about the time that a ship spends retracing its previous revolution. Use only the \
+facts given, and claim neither an optimum nor stability. Write no number, in digits or in words: \
+write a fact's name in braces, and its value is put in for you. Reply as {"text": PARAGRAPH}."""
+_NAME = re.compile(r"\{(\w+)\}")
+_NUMBER_WORD = re.compile(
+    r"\b(zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twice|percent"
+    r"|(twen|thir|four|for|fif|six|seven|eigh|nine)(teen|ty)"
+    r"|(dozen|hundred|thousand|million|billion)s?)\b",
+    re.IGNORECASE,
+)
+
+
+class Prose(NamedTuple):
+    text: str
+    model: str
+    """The one that answered."""
+
+
+class Fact(NamedTuple):
+    meaning: str
+    value: str
+
+
+def write(facts: Mapping[str, Fact], role: ModelChoice, ask: Callable[[Question], Answer]) -> Prose:
+    listed = "\n".join(f"{{{name}}}: {fact.meaning} ({fact.value})" for name, fact in facts.items())
+    pattern = rf"^([A-Za-z .,;:()'=-]|[{{]({'|'.join(facts)})[}}]){{40,900}}$"
+    feedback = ""
+    for _ in range(_TRIES):
+        prompt = f"Facts:\n{listed}\n{feedback}Write the paragraph."
+        answer = ask(Question(role, _INSTRUCTIONS, prompt, record({"text": text(pattern)})))
+        draft = (read_object(answer.text) or {}).get("text")
+        if not (flaw := f"was {answer.error}" if answer.error else _flaw(draft, facts)):
+            prose = _NAME.sub(lambda name: facts[name[1]].value, str(draft).strip())
+            return Prose(prose, answer.model or role.model or "")
+        feedback = f"Your last draft was not used, as it {flaw}.\n"
+    raise OrbitalError(
+        f"{role.model} wrote no usable prose in {_TRIES} tries: the last {flaw}. "
+        "Try again, or choose another FAST model."
+    )
+
+
+def _flaw(draft: object, facts: Mapping[str, Fact]) -> str | None:
+    if not isinstance(draft, str) or not 0 < len(draft.strip()) <= _LONGEST:
+        return "was not a short paragraph in JSON"
+    words = _NAME.sub(lambda name: " " if name[1] in facts else name[0], draft)
+    if any(map(str.isnumeric, words)) or _NUMBER_WORD.search(words):
+        return "gave a number of its own"
+    if re.search(r"\}[.,]?\{|-\{", draft):
+        return "joined a fact to a sign or to another fact"
+    return "named a fact that was not given" if re.search("[{}]", words) else None
