@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -140,15 +140,27 @@ class RunWriter:
             self._held.close()
 
 
-def write_bundle(run: Run, path: Path, observations: Iterable[int] | None = None) -> None:
-    """One self-contained file of the whole run as it stands, or of the chosen observations."""
+def write_bundle(
+    run: Run,
+    path: Path,
+    observations: Iterable[int] | None = None,
+    *,
+    replace: bool = False,
+    watch: Callable[[int, int], None] = lambda done, total: None,
+) -> None:
+    """One self-contained file of the whole run as it stands, or of the chosen observations.
+
+    `watch` hears how many entries are done and how many there are, and may raise to give up.
+    """
     changes: dict[str, Any] = {"open": False, "events": 0, "last_checksum": ""}
+    header = run.header
     if observations is None:
         events = list(enumerate(run.events, 1))
-        contents = ((event, run.arrays(number)) for number, event in events)
+        total, contents = len(events), ((event, run.arrays(number)) for number, event in events)
     else:
         changes["purpose"] = "bundle"
         chosen = [run.observation(number) for number in sorted(set(observations))]
+        total = len(chosen)
         contents = (
             (Saved(purpose="bundle", observation=seen), Arrays.of(run.flight(seen.id)))
             for seen in chosen
@@ -156,8 +168,16 @@ def write_bundle(run: Run, path: Path, observations: Iterable[int] | None = None
 
     def entries() -> Iterable[Entry]:
         last = ""
-        for event, arrays in contents:
+        for done, (event, arrays) in enumerate(contents):
+            watch(done, total)
             line, last = write_line(event, last)
             yield Entry(line, arrays)
+        watch(total or 1, total or 1)
 
-    packing.pack(path, run.header.model_copy(update=changes), entries(), run.forcing)
+    with ExitStack() as stack:
+        if replace and path.exists():
+            if path.samefile(run.path) or journal_path(path.resolve()).exists():
+                raise InputError(f"{path}: is a run that is in use. Choose another name.")
+            path = stack.enter_context(paths.whole_file(path, replace=True))
+            path.unlink()
+        packing.pack(path, header.model_copy(update=changes), entries(), run.forcing)

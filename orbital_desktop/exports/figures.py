@@ -1,0 +1,134 @@
+"""The sheet that every figure is drawn on: one style, a title, a legend and provenance."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+from matplotlib.artist import Artist
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.textpath import text_to_path
+
+from orbital_desktop import paths
+from orbital_desktop.exports.subject import origin as origin
+from orbital_desktop.exports.task import Task
+
+Size = tuple[float, float]
+"""In inches, without the title, the legend and the provenance."""
+
+WIDTH = 6.5
+DOTS_PER_INCH = 300
+_POINTS = 72
+_TITLE, _LEGEND, _FOOTER = 10.5, 7.5, 6.0
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.linewidth": 0.6,
+    "axes.formatter.use_mathtext": True,
+    "axes.formatter.limits": (-4, 5),
+    "grid.color": "#e8e8e8",
+    "grid.linewidth": 0.5,
+    "axes.axisbelow": True,
+    "lines.linewidth": 1.0,
+    "legend.fontsize": _LEGEND,
+    "legend.frameon": False,
+    "agg.path.chunksize": 2000,
+    # TrueType, since many publishers refuse matplotlib's default of Type 3.
+    "pdf.fonttype": 42,
+    "svg.hashsalt": paths.APPLICATION,
+}
+_DRAWING = threading.RLock()
+"""matplotlib's settings and its mathtext parser are global, so figures are drawn one at a time."""
+
+
+def plain(text: str, size: float = _LEGEND, inches: float = WIDTH - 0.8) -> str:
+    """Users' text for a figure: never mathtext, and each line cut to fit at this font size."""
+    font = FontProperties("DejaVu Sans", size=size)
+    glyphs = get_font(findfont(font))
+
+    def fitted(line: str) -> str:
+        line = "".join(
+            c if c.isprintable() and glyphs.get_char_index(ord(c)) else "\N{REPLACEMENT CHARACTER}"
+            for c in line
+        )
+        room = inches * _POINTS
+        while (width := text_to_path.get_text_width_height_descent(line, font, False)[0]) > room:
+            line = line[: int(len(line) * room / width) - 2] + "…"
+        return line.replace("$", r"\$")
+
+    return "\n".join(line and fitted(line) for line in text.split("\n"))
+
+
+@contextmanager
+def drawing(size: Size, task: Task) -> Iterator[Figure]:
+    """A figure in our style, whatever the user's matplotlibrc says. It belongs to no window."""
+    while not _DRAWING.acquire(timeout=0.05):
+        task.check()
+    try:
+        with matplotlib.style.context(["default", _STYLE]):
+            figure = Figure(figsize=size, layout="constrained")
+            FigureCanvasAgg(figure)
+            yield figure
+    finally:
+        _DRAWING.release()
+
+
+def add_legend(figure: Figure, extra: Sequence[Artist] = (), columns: int = 3) -> None:
+    """Below the axes, of everything that has a label. Call it again for a further block."""
+    found = [*extra] or [h for axes in figure.axes for h in axes.get_legend_handles_labels()[0]]
+    if entries := {str(handle.get_label()): handle for handle in found}:
+        legend = figure.legend(entries.values(), entries, ncols=columns, loc="lower center")
+        legend.set_in_layout(False)
+
+
+def frame_up(figure: Figure, title: str, provenance: str) -> None:
+    """Grow the figure by a title above, and by its legends and provenance below."""
+    width, body = figure.get_size_inches()
+    inches = figure.dpi_scale_trans
+    footer = plain(provenance, _FOOTER, width - 0.2)
+    note = figure.text(0.1, 0.07, footer, size=_FOOTER, color="#555555", transform=inches)
+    note.set_verticalalignment("bottom")
+    below = 0.1 + note.get_window_extent().height / figure.dpi
+    for legend in reversed(figure.legends):
+        legend.set_loc("lower center")
+        legend.borderaxespad = 0
+        legend.set_in_layout(False)
+        legend.set_bbox_to_anchor((width / 2, below), inches)
+        below += legend.get_window_extent().height / figure.dpi + 0.03
+    heading = plain(title, _TITLE, width - 0.2)
+    top = figure.text(width / 2, below + body, heading, size=_TITLE, transform=inches)
+    top.set(horizontalalignment="center", verticalalignment="bottom")
+    height = round(below + body + top.get_window_extent().height / figure.dpi + 0.15, 1)
+    figure.set_size_inches(width, height)
+    figure.set_layout_engine("constrained", rect=(0.01, below / height, 0.98, body / height))
+
+
+@contextmanager
+def sheet(
+    path: Path,
+    title: str,
+    provenance: str,
+    *,
+    replace: bool = False,
+    size: Size = (WIDTH, 5.2),
+    task: Task | None = None,
+) -> Iterator[Figure]:
+    """A figure to draw on, which is then saved whole as PNG, SVG or PDF, by the extension."""
+    task, kind = task or Task(), path.suffix.lower().removeprefix(".")
+    with paths.whole_file(path, replace=replace) as partial, drawing(size, task) as figure:
+        yield figure
+        task.check()
+        frame_up(figure, title, provenance)
+        described = {"Title": title, "Subject" if kind == "pdf" else "Description": provenance}
+        metadata: dict[str, str | None] = {key: one_line(text) for key, text in described.items()}
+        # Without a date, the same figure gives the same bytes.
+        metadata["CreationDate" if kind == "pdf" else "Date"] = None
+        figure.savefig(partial, format=kind, dpi=DOTS_PER_INCH, metadata=metadata)
+        task.tell(1, 1)
+
+
+def one_line(text: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in text)

@@ -1,0 +1,258 @@
+"""The words of a report, as Markdown. Every figure in them is read from the run."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from orbital_desktop.engine.scenario import Scenario
+from orbital_desktop.episodes.records import Observation, StopReason
+from orbital_desktop.episodes.standing import SURVIVAL_TOLERANCE, Candidate
+from orbital_desktop.exports import palette
+from orbital_desktop.exports.drafts import DRAFT, FINDINGS, Draft
+from orbital_desktop.exports.subject import Subject, counted, score_words
+from orbital_desktop.storage.run import Run
+
+_MOST_CYCLES = 40
+
+
+def markdown(run: Run, subject: Subject, figures: Mapping[str, str], draft: Draft | None) -> str:
+    """`figures` gives the caption of each picture, by its file's name."""
+    best = run.best
+    sections = {
+        "Best launch": _best_launch(subject, best),
+        "Convergence": _convergence(best) if best else [],
+        "Effect of each term": _term_effects(run.scenario, best) if best else [],
+        "Against the baseline": _baseline(run, best) if best else [],
+        "Commentary (model-written)": _commentary(run, draft) if draft else [],
+        "Figures": [f"![{caption}]({name})\n\n*{caption}.*" for name, caption in figures.items()],
+        "Scenario": _scenario(run.scenario),
+        "The record": _record(run, subject),
+        "Limits of the result": ["\n".join(f"- {limit}" for limit in _limits(run, best))],
+        "Provenance": _provenance(run),
+    }
+    blocks = [f"# Report: {_text(run.scenario.name)}", *_state(run)]
+    for title, paragraphs in sections.items():
+        blocks += [f"## {title}", *paragraphs] if paragraphs else []
+    return "\n\n".join(blocks) + "\n"
+
+
+def _text(words: object) -> str:
+    """Users' text, on one line and with no Markdown, HTML or mathematics left in it."""
+    line = "".join(c if c.isprintable() else " " for c in str(words))
+    return re.sub(r"[\\`*\[\]<>|&$~#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", line)
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(_text, line))} |" for line in lines)
+
+
+def _numbers(values: Iterable[float]) -> str:
+    return ", ".join(f"{value:.10g}" for value in values)
+
+
+def _score(seen: Observation) -> str:
+    return "none" if seen.score is None else f"{seen.score:.8g}"
+
+
+def _ending(seen: Observation) -> str:
+    return f"{seen.outcome.words} at t = {seen.end_time:.6g}"
+
+
+def _state(run: Run) -> list[str]:
+    reason = run.stop_reason
+    stopped = reason and f"It stopped because {reason.words} (stop reason: {reason})."
+    if run.header.purpose == "bundle":
+        state = "**This file is a bundle of chosen observations**, not a whole study. "
+        state += "Its best is the best among them."
+    elif run.header.purpose == "tools":
+        state = "**This file holds the flights of tool calls**, not a study. No search was made."
+    elif run.status == "complete":
+        state = f"**The study is complete.** {stopped}"
+    else:
+        unended = "It is still running." if run.live else "Its record ends with no stop reason."
+        state = "**The study is unfinished (incomplete), so these findings are provisional.** "
+        state += stopped or unended
+        state += "" if run.live else " `orbital-desktop resume` goes on with it."
+    error = run.error and f"The error: {_text(run.error)}"
+    return [state, *filter(None, [error, run.notice and _text(run.notice)])]
+
+
+def _best_launch(subject: Subject, best: Candidate | None) -> list[str]:
+    if not subject.observations:
+        return ["There is none: no flight has been saved."]
+    if not best:
+        return [
+            "There is none. No saved flight both has a score in the complete scenario, and stands "
+            "up to refinement. flights.csv lists those that were flown."
+        ]
+    seen = best.flight
+    rows = [
+        ("Observation", seen.id),
+        ("vx", repr(seen.vx)),
+        ("vy", repr(seen.vy)),
+        ("Recurrence score S", repr(best.score)),
+        ("Revolutions", f"{seen.turns:.4g}"),
+        ("Radius", "from {:.5g} to {:.5g}".format(*seen.radius_range)),
+    ]
+    blocks = [f"It scores {score_words(seen)}, and {_ending(seen)}.", _table(("", "Value"), rows)]
+    flight = subject.flight(seen.id)
+    gains = flight.cycles[:, 1] * flight.similarities
+    if not best.score or not len(gains):
+        return [*blocks, "No launch scored above zero, so this is only the one that flew longest."]
+    shown = sorted((-gains).argsort(kind="stable")[:_MOST_CYCLES].tolist())
+    columns = *flight.cycles[:, :3].T, flight.similarities, gains
+    cycles = [(n + 1, *(f"{column[n]:.5g}" for column in columns)) for n in shown]
+    header = "Cycle", "Ends at t", "Duration", "Part of a turn", "Similarity", "Adds to S"
+    words = f"Cycle {gains.argmax() + 1} gives {gains.max() / best.score:.0%} of the score."
+    if len(shown) < len(gains):
+        words += f" These are the {len(shown)} cycles that add the most."
+    return [*blocks, words, _table(header, cycles)]
+
+
+def _convergence(best: Candidate) -> list[str]:
+    if not best.refined or best.refinement_change is None:
+        return ["Not checked: this file has no flight of this launch at tighter tolerances."]
+    rows = [
+        (seen.id, *(f"{n:.3g}" for n in (solver.rtol, solver.atol)), _score(seen), _ending(seen))
+        for seen in (best.flight, best.refined)
+        for solver in [seen.conditions.solver]
+    ]
+    return [
+        f"The score survives refinement. At tighter tolerances the outcome is the same, and S moves "
+        f"by {abs(best.refinement_change):.2g}, where {SURVIVAL_TOLERANCE:g} is allowed.",
+        _table(("Observation", "rtol", "atol", "S", "Ending"), rows),
+    ]
+
+
+def _term_effects(scenario: Scenario, best: Candidate) -> list[str]:
+    labels = {layer.name: layer.label for layer in palette.layers(scenario)}
+    labels["central"] = "Gravity"
+    effects = best.term_effects
+    if not effects:
+        return ["Not measured: this file has no flight of this launch with one term off."]
+    rows = [
+        (labels.get(name, name), seen.id, _score(seen), f"{effects[name]:+.4g}", _ending(seen))
+        for name, seen in best.without.items()
+        if name in effects
+    ]
+    verdict = "Dropping none of these raises S."
+    if costliest := best.costliest_term:
+        verdict = (
+            f"The term that costs the most recurrence: {_text(labels.get(costliest, costliest))}."
+        )
+    if left := [labels[name] for name in scenario.term_names[1:] if name not in effects]:
+        verdict += f" Not measured: {_text(', '.join(left))}."
+    return [
+        "The same launch, with one term off at a time. A rise means that the term costs recurrence.",
+        _table(("Without", "Observation", "S", "Change in S", "Ending"), rows),
+        verdict,
+    ]
+
+
+def _baseline(run: Run, best: Candidate) -> list[str]:
+    return []
+
+
+def _commentary(run: Run, draft: Draft) -> list[str]:
+    author = draft.authorship
+    credit = f"Model-written by {_text(author.model)}"
+    credit += ", and then edited by the user." if draft.edited else "."
+    if author.turns != run.turns:
+        credit += f" The run then had {counted(author.turns, 'turn')}, and now has {run.turns:,}."
+    # A model's Markdown keeps its emphasis and lists, but loads no picture and holds no HTML.
+    safe = draft.text.strip().replace("<", "&lt;").replace("![", "!&#91;")
+    return [
+        f"*{credit} No other section rests on it. Edit {DRAFT}, and later reports use your text.*",
+        "\n".join(f"> {line}".rstrip() for line in safe.splitlines()),
+    ]
+
+
+def _scenario(scenario: Scenario) -> list[str]:
+    gravity, physics, setup = scenario.gravity, scenario.physics, scenario.setup
+    bodies = f"one body of mass {_numbers(gravity.masses)}"
+    if gravity.kind != "single":
+        bodies = f"a circular binary of masses {_numbers(gravity.masses)}, "
+        bodies += f"separation {gravity.separation:.10g}, phase {gravity.phase:.10g}"
+    inner, outer = (f"{radius:.10g}" if radius else "none" for radius in setup.radial_limits)
+    wave, scales = "amplitude {:.10g}, frequency {:.10g}".format, scenario.persistence
+    rows = [
+        ("Id", scenario.id),
+        ("Gravity (G = 1)", bodies),
+        ("Collision radii", _numbers(gravity.collision_radii)),
+        ("Start", f"({_numbers(setup.initial_position)})"),
+        ("Radial limits", f"inner {inner}, outer {outer}"),
+        ("Horizon", f"{scenario.horizon:.10g}"),
+        ("Modulation", wave(scenario.study.a, physics.modulation_frequency)),
+        ("Rotating term", wave(physics.rotating_amplitude, physics.rotating_frequency)),
+        ("Random push", f"sigma {scenario.study.sigma:.10g}, seed {scenario.forcing.seed}"),
+        *((f"Own term: {term.name}", f"ax = {term.ax}, ay = {term.ay}") for term in scenario.terms),
+        (
+            "Score's scales of position, velocity and period",
+            _numbers([scales.position_scale, scales.velocity_scale, scales.relative_period_scale]),
+        ),
+    ]
+    return [_table(("", "Value"), rows), "[scenario.toml](scenario.toml) has every setting."]
+
+
+def _record(run: Run, subject: Subject) -> list[str]:
+    seen, settings = subject.observations, run.settings
+    budgets = run.header.budgets.model_dump(exclude_none=True)
+    kinds = Counter(log.opened.kind.value for log in list(run.episodes.values()))
+    endings = Counter(each.outcome.words for each in seen)
+    study = {
+        "Planner": f"{settings.planner}, seed {settings.seed}",
+        "Budgets": ", ".join(f"{name} = {value}" for name, value in budgets.items()) or "none",
+        "Episodes": ", ".join(f"{count:,} {kind}" for kind, count in kinds.items()) or "none",
+        "Turns": f"{run.turns:,}",
+        "Integrations": f"{run.integrations:,}",
+    }
+    rows = study if run.header.purpose == "study" else {}
+    if run.model_calls:
+        rows["Model"] = f"{counted(run.model_calls, 'call')}, {counted(run.tokens, 'token')}"
+    complete = sum(each.complete for each in seen)
+    rows["Saved flights"] = f"{len(seen):,}, of which {complete:,} in the complete scenario"
+    if endings:
+        rows["Their endings"] = ", ".join(f"{n:,} {words}" for words, n in endings.most_common())
+    return [
+        _table(("", "Value"), rows.items()),
+        "[flights.csv](flights.csv) has every saved flight, refinements included, and "
+        f"[{FINDINGS}]({FINDINGS}) has the summary.",
+    ]
+
+
+def _limits(run: Run, best: Candidate | None) -> list[str]:
+    scenario = run.scenario
+    limits = ["The best launch is the best that was found. No stop reason claims an optimum."]
+    if run.stop_reason is StopReason.BUDGET:
+        limits.append("A budget ended the search, and more turns may find a higher score.")
+    limits += [
+        "S measures how closely each revolution about the origin repeats the one before. It sees "
+        "no libration, and proves no stability.",
+        f"Nothing is known beyond the horizon, t = {scenario.horizon:.6g}.",
+    ]
+    if best and best.flight.end_time < scenario.horizon:
+        limits.append(f"The best flight does not last that long: it {_ending(best.flight)}.")
+    if best and not best.survives:
+        limits.append("The best score has not been checked at tighter tolerances.")
+    if scenario.study.sigma:
+        limits.append(
+            "Every flight met the same random push, so the best launch may suit that push alone. "
+            "`orbital-desktop ensemble` flies it under others."
+        )
+    return [*limits, "Flights with other physics, scope or sampling never count towards the best."]
+
+
+def _provenance(run: Run) -> list[str]:
+    made = run.header.provenance
+    rows = {
+        "Run file": run.path.name,
+        "Started": run.header.created,
+        "Code": f"{made.label}, fingerprint {made.fingerprint[:12]}",
+        "Platform": f"Python {made.python}, {made.system}",
+        "Libraries": ", ".join(f"{name} {version}" for name, version in made.libraries.items()),
+        "Scenario's hash": run.scenario.digest,
+        "Forcing's checksum": run.header.forcing_checksum,
+        "Record's checksum": run.last_checksum or "none: it is empty",
+    }
+    return [_table(("", "Value"), rows.items())]

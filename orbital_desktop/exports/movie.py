@@ -1,0 +1,173 @@
+"""Playback as a GIF, or as an MP4 through ffmpeg."""
+
+import math
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image, ImageColor
+
+from orbital_desktop import paths
+from orbital_desktop.engine.flight import Floats
+from orbital_desktop.errors import InputError, OrbitalError
+from orbital_desktop.exports import figures, palette, plots
+from orbital_desktop.exports.paths_shown import Frame, state_at
+from orbital_desktop.exports.plots import Track
+from orbital_desktop.exports.subject import Subject
+from orbital_desktop.exports.task import Task
+
+FRAMES_PER_SECOND = 25
+_FEWEST_FRAMES, _MOST_FRAMES, _FRAMES_PER_TURN = 50, 400, 24
+_TAIL_FRAMES = 10
+_HELD_SECONDS = 1.6
+"""The last frame, which says how the flight ended, stays this long."""
+_DOTS_PER_INCH = {".gif": 100, ".mp4": 160}
+
+
+def write_movie(subject: Subject, path: Path, frame: Frame, replace: bool, task: Task) -> None:
+    kind, ffmpeg = path.suffix.lower(), shutil.which("ffmpeg")
+    if kind == ".mp4" and not ffmpeg:
+        raise InputError(f"{path}: an MP4 needs ffmpeg on the PATH. Install it, or export a .gif.")
+    shown, about = plots.tracks(subject, frame, task), figures.one_line(subject.origin)
+    with (
+        paths.whole_file(path, replace=replace) as partial,
+        figures.drawing((figures.WIDTH, 6.0), task) as figure,
+    ):
+        figure.set_dpi(_DOTS_PER_INCH[kind])
+        pictures = _pictures(figure, subject, shown, frame, task)
+        if kind == ".gif":
+            _write_gif(pictures, partial, about)
+        else:
+            _write_mp4(str(ffmpeg), pictures, partial, about, task)
+        task.check()
+
+
+def frame_times(subject: Subject, shown: Sequence[Track]) -> Floats:
+    """From the first launch to the last end, with enough frames for each revolution."""
+    start, end = min(track.times[0] for track in shown), max(track.times[-1] for track in shown)
+    binary_turns = (end - start) * subject.scenario.gravity.angular_speed / math.tau
+    turns = max(binary_turns, *(track.seen.turns for track in shown))
+    count = int(np.clip(turns * _FRAMES_PER_TURN, _FEWEST_FRAMES, _MOST_FRAMES))
+    return np.linspace(start, end, count if end > start else 1)
+
+
+def _stretch(track: Track, start: float, end: float) -> Floats:
+    """The x and the y of the path between two times."""
+    inner = track.states[slice(*np.searchsorted(track.times, [start, end], side="right"))]
+    first, last = (state_at(track.times, track.states, time) for time in (start, end))
+    return np.vstack([first, inner, last])[:, :2].T
+
+
+def _status(track: Track, time: float) -> str:
+    seen = track.seen
+    if time >= track.times[-1]:
+        return f"t = {time:.5g}    {seen.outcome.words} at t = {seen.end_time:.5g}"
+    cycles = int(np.searchsorted(track.cycle_ends, time, side="right"))
+    return f"t = {time:#.4g}    S so far = {track.recurrence[cycles - 1] if cycles else 0:.4g}"
+
+
+def _pictures(
+    figure: Figure, subject: Subject, shown: Sequence[Track], frame: Frame, task: Task
+) -> Iterator[Image.Image]:
+    """Each frame adds its stretch of the trails to a kept background, and draws only what moves."""
+    axes: Axes = figure.add_subplot()
+    movers = plots.set_stage(axes, subject, shown, frame)
+    for marker, label in ("o", "Ship, interpolated between samples"), ("X", "End"):
+        axes.plot([], [], marker, mfc="white", mec="black", mew=0.6, label=label)
+    plots.add_flights_legend(figure, subject, shown)
+    figures.add_legend(figure)
+    status = axes.set_title(" ", loc="left", size=9)
+    figures.frame_up(figure, plots.heading(subject.scenario, frame.label), subject.origin)
+    (trail,) = axes.plot([], [], lw=0.6, solid_capstyle="butt")
+    (ship,) = axes.plot([], [], lw=1.8, markevery=[-1], ms=7, mec="black", mew=0.6)
+    times, canvas = frame_times(subject, shown).tolist(), FigureCanvasAgg(figure)
+    for move in movers:
+        for artist in move(times[0]):
+            artist.set_animated(True)
+    canvas.draw()
+    background = canvas.copy_from_bbox(figure.bbox)
+    whose = f"    ({subject.name(shown[0].seen)})" if len(shown) > 1 else ""
+    for index in task.each(range(len(times))):
+        now, before = times[index], times[max(index - 1, 0)]
+        flying = [track for track in reversed(shown) if track.times[0] <= now]
+        canvas.restore_region(background)
+        for track in flying:
+            if before <= track.times[-1]:
+                trail.set(data=_stretch(track, before, now), color=track.colour, alpha=0.6)
+                axes.draw_artist(trail)
+        background = canvas.copy_from_bbox(figure.bbox)
+        for move in movers:
+            for artist in move(now):
+                axes.draw_artist(artist)
+        for track in flying:
+            ended = now >= track.times[-1]
+            tail = _stretch(track, now if ended else times[max(index - _TAIL_FRAMES, 0)], now)
+            ship.set(data=tail, color=track.colour, marker="X" if ended else "o")
+            axes.draw_artist(ship)
+        status.set_text(_status(shown[0], now) + whose)
+        axes.draw_artist(status)
+        pixels = canvas.get_width_height(), canvas.buffer_rgba()
+        yield Image.frombuffer("RGBA", *pixels).convert("RGB")
+
+
+def _gif_colours() -> Image.Image:
+    """Greys, and each of our colours fading to white and to black, which is all that edges need."""
+    hues = np.array([ImageColor.getrgb(c) for c in (*palette.PATH_COLOURS, palette.FAINT_COLOUR)])
+    ramps = [np.linspace((0, 0, 0), (255, 255, 255), 32)]
+    ramps += [np.linspace(hue, (255, 255, 255), 16, endpoint=False) for hue in hues]
+    ramps += [np.linspace((0, 0, 0), hue, 4, endpoint=False)[1:] for hue in hues]
+    colours = Image.new("P", (1, 1))
+    colours.putpalette(np.concatenate(ramps).round().astype(np.uint8).tobytes())
+    return colours
+
+
+def _write_gif(pictures: Iterator[Image.Image], path: Path, about: str) -> None:
+    colours = _gif_colours()
+    frames = [each.quantize(palette=colours, dither=Image.Dither.NONE) for each in pictures]
+    lengths = [1000 // FRAMES_PER_SECOND] * (len(frames) - 1) + [int(1000 * _HELD_SECONDS)]
+    frames[0].save(
+        path,
+        "GIF",
+        save_all=True,
+        append_images=frames[1:],
+        duration=lengths if len(frames) > 1 else lengths[0],
+        loop=0,
+        comment=about.encode(),
+        optimize=False,
+    )
+
+
+def _write_mp4(
+    ffmpeg: str, pictures: Iterator[Image.Image], path: Path, about: str, task: Task
+) -> None:
+    first = next(pictures)
+    source = f"-f rawvideo -pix_fmt rgb24 -s {first.width}x{first.height} -r {FRAMES_PER_SECOND}"
+    # Players expect yuv420p, which takes only even sizes.
+    filters = f"crop=trunc(iw/2)*2:trunc(ih/2)*2,tpad=stop_mode=clone:stop_duration={_HELD_SECONDS}"
+    output = f"-vf {filters} -pix_fmt yuv420p -preset veryfast -crf 20 -movflags +faststart"
+    command = [ffmpeg, *f"-y -loglevel error {source} -i pipe: {output} -metadata".split()]
+    command += [f"comment={about}", f"file:{path}"]
+    with tempfile.TemporaryFile() as log:
+        encoder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
+        try:
+            assert encoder.stdin
+            with suppress(BrokenPipeError), encoder.stdin as pipe:
+                pipe.write(first.tobytes())
+                for picture in pictures:
+                    pipe.write(picture.tobytes())
+            status = encoder.wait()
+        finally:
+            encoder.kill()
+            encoder.wait()
+        task.check()
+        if status:
+            log.seek(0)
+            said = " ".join(log.read(400).decode(errors="replace").split())
+            raise OrbitalError(f"ffmpeg could not write the MP4 ({said}). Export a .gif instead.")

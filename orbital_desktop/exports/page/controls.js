@@ -1,0 +1,208 @@
+// What is being shown, and the controls that change it.
+
+const byId = (id) => document.getElementById(id);
+const SECONDS_PER_FLIGHT = 16;
+const view = { index: 0, time: 0, playing: false, frame: INERTIAL, layers: new Set(), magnification: 1 };
+const readouts = new Map();
+
+const pair = (x, y) => `(${short(x)}, ${short(y)})`;
+const scoreWords = ({ score }) => (score === null ? "no score" : `S = ${short(score, 5)}`);
+const bestIndex = flights.findIndex(({ id }) => id === study.best);
+
+function show() {
+  const { flight, frame, time } = view;
+  const ship = stateIn(frame, flight, time);
+  const vectors = fieldIn(frame, flight, time)(ship);
+  const cycle = flight.cycles[(time >= flight.duration ? flight.cycles.length : countUpTo(flight.cycles, time)) - 1];
+  drawOrbit(byId("orbit"), view);
+  for (const [name, readout] of readouts) readout.value = pair(...vectors.get(name));
+  byId("position").textContent = pair(ship[0], ship[1]);
+  byId("velocity").textContent = pair(ship[2], ship[3]);
+  byId("recurrence").textContent = flight.score === null ? "no score" : short(cycle?.[1] ?? 0, 5);
+  byId("similarity").textContent = cycle ? short(cycle[2]) : "none yet";
+  byId("clock").value = `t = ${short(flight.conditions.start + time, 5)}`;
+  byId("time").value = flight.duration ? (byId("time").max * time) / flight.duration : 0;
+  byId("play").textContent = view.playing ? "Pause" : "Play";
+}
+
+function fitPath() {
+  const reach = Math.max(...study.bodies.offsets.map((offset, i) => Math.abs(offset) + study.bodies.radii[i]));
+  const [xs, ys] = [1, 2].map((k) => [-reach, reach, ...view.trail.map((row) => row[k])]);
+  const [left, right, bottom, top] = [xs, ys].flatMap((all) => [Math.min(...all), Math.max(...all)]);
+  const margin = 0.06 * Math.max(right - left, top - bottom) || 1;
+  return { left: left - margin, right: right + margin, bottom: bottom - margin, top: top + margin };
+}
+
+function look(extent) {
+  view.extent = extent;
+  show();
+}
+
+function retrace() {
+  view.frame = byId("rotating").checked ? study.frame : INERTIAL;
+  view.trail = trailIn(view.frame, view.flight);
+  look(fitPath());
+}
+
+function choose(index) {
+  if (!flights[index]) return;
+  const flight = openFlight(flights[index]);
+  Object.assign(view, { index, flight, time: 0 });
+  const [cycles, kept] = [flight.cycles.length, flight.path.length];
+  byId("caption").textContent =
+    `${study.noun} ${flight.id}${index === bestIndex ? " (best)" : ""}: ` +
+    `launched at (${flight.launch.map((part) => short(part, 7)).join(", ")}); ` +
+    `${scoreWords(flight)} over ${cycles} cycle${cycles === 1 ? "" : "s"}; ` +
+    `${study.outcomes[flight.outcome]} at t = ${short(flight.end, 5)}; ${flight.conditions.label}`;
+  byId("sampling").textContent =
+    `Motion is interpolated between ${kept.toLocaleString("en")} of the flight's ` +
+    `${flight.samples.toLocaleString("en")} samples.`;
+  byId("observation").selectedIndex = index;
+  byId("previous").disabled = index === 0;
+  byId("next").disabled = index === flights.length - 1;
+  drawHistory(byId("history"), index);
+  retrace();
+}
+
+function seek(time) {
+  view.time = Math.max(0, Math.min(time, view.flight.duration));
+  show();
+}
+
+let nextFrame = 0;
+
+function play(playing) {
+  cancelAnimationFrame(nextFrame);
+  view.playing = playing;
+  let last;
+  function advance(now) {
+    // A hidden tab gets no frames, and should not leap ahead when it returns.
+    const seconds = Math.min((now - (last ?? now)) / 1000, 0.25);
+    last = now;
+    if (view.time < view.flight.duration) {
+      seek(view.time + (seconds * byId("speed").value * view.flight.duration) / SECONDS_PER_FLIGHT);
+    } else if (byId("tour").checked && view.index + 1 < flights.length) {
+      choose(view.index + 1);
+    } else {
+      return play(false);
+    }
+    nextFrame = requestAnimationFrame(advance);
+  }
+  if (playing) nextFrame = requestAnimationFrame(advance);
+  seek(playing && view.time >= view.flight.duration ? 0 : view.time);
+}
+
+function scrub(time) {
+  view.time = Math.max(0, Math.min(time, view.flight.duration));
+  play(false);
+}
+
+function addLayer({ name, label, colour }) {
+  const [row, box, swatch, readout] = ["label", "input", "i", "output"].map((tag) => document.createElement(tag));
+  Object.assign(box, { type: "checkbox", checked: name === "total" });
+  box.onchange = () => {
+    view.layers[box.checked ? "add" : "delete"](name);
+    show();
+  };
+  box.ariaLabel = label;
+  // An output is a live region, which would be read aloud at every frame.
+  readout.ariaLive = "off";
+  swatch.style.background = colour;
+  row.append(box, swatch, label, readout);
+  byId("layers").append(row);
+  readouts.set(name, readout);
+  if (box.checked) view.layers.add(name);
+}
+
+function connectPointer(orbit) {
+  /** Scale the view about a place, and then shift it. */
+  function move(factor, [x, y], [dx, dy]) {
+    const { left, right, bottom, top } = view.extent;
+    const [across, up] = [(edge) => x + factor * (edge - x) + dx, (edge) => y + factor * (edge - y) + dy];
+    look({ left: across(left), right: across(right), bottom: up(bottom), top: up(top) });
+  }
+  let held;
+  orbit.onwheel = (event) => {
+    event.preventDefault();
+    const [factor, fitted] = [event.deltaY > 0 ? 1.2 : 1 / 1.2, fitPath()];
+    const zoom = (factor * (view.extent.right - view.extent.left)) / (fitted.right - fitted.left);
+    if (!event.deltaY || (factor > 1 ? zoom > 1e4 : zoom < 1e-4)) return;
+    move(factor, planeOf(orbit, view.extent).place([event.offsetX, event.offsetY]), [0, 0]);
+  };
+  orbit.onpointerdown = (event) => {
+    orbit.setPointerCapture(event.pointerId);
+    held = event;
+  };
+  orbit.onpointermove = (event) => {
+    if (!orbit.hasPointerCapture(event.pointerId)) return;
+    const { scale } = planeOf(orbit, view.extent);
+    move(1, [0, 0], [(held.clientX - event.clientX) / scale, (event.clientY - held.clientY) / scale]);
+    held = event;
+  };
+  byId("history").onclick = ({ offsetX, offsetY, target }) => {
+    const distances = historyPixels(target).pixels.map(([u, v]) => Math.hypot(u - offsetX, v - offsetY));
+    choose(distances.reduce((nearest, distance, i) => (distance < distances[nearest] ? i : nearest), 0));
+  };
+}
+
+function connectKeys() {
+  const nudge = (parts) => () => scrub(view.time + (parts * view.flight.duration) / 200);
+  const actions = new Map([
+    [" ", () => play(!view.playing)],
+    ["ArrowLeft", nudge(-1)],
+    ["ArrowRight", nudge(1)],
+    ["Home", () => scrub(0)],
+    ["End", () => scrub(Infinity)],
+    ["PageUp", () => choose(view.index - 1)],
+    ["PageDown", () => choose(view.index + 1)],
+  ]);
+  onkeydown = (event) => {
+    const taken = event.target.matches(event.key === " " ? "select, button, [type=checkbox]" : "select");
+    if (taken || event.ctrlKey || event.metaKey || event.altKey || !actions.has(event.key)) return;
+    event.preventDefault();
+    actions.get(event.key)();
+  };
+}
+
+function start() {
+  for (const flight of flights) {
+    const text = `${flight.id}: ${scoreWords(flight)}, ${study.conditions[flight.conditions].label}`;
+    byId("observation").append(new Option(text));
+  }
+  study.layers.forEach(addLayer);
+  for (const factor of study.magnifications) byId("magnification").append(new Option(`${factor}×`, factor));
+  byId("rotating").checked = study.rotating;
+  byId("best").disabled = bestIndex < 0;
+
+  byId("play").onclick = () => play(!view.playing);
+  byId("reset").onclick = () => scrub(0);
+  byId("time").oninput = ({ target }) => scrub((target.value / target.max) * view.flight.duration);
+  byId("observation").onchange = ({ target }) => choose(target.selectedIndex);
+  byId("previous").onclick = () => choose(view.index - 1);
+  byId("next").onclick = () => choose(view.index + 1);
+  byId("best").onclick = () => choose(bestIndex);
+  byId("fit").onclick = () => look(fitPath());
+  byId("whole").onclick = () => look(view.flight.conditions.region);
+  byId("rotating").onchange = retrace;
+  byId("magnification").onchange = ({ target }) => {
+    view.magnification = Number(target.value);
+    show();
+  };
+  connectPointer(byId("orbit"));
+  connectKeys();
+
+  choose(Math.max(bestIndex, 0));
+  const redraw = () => {
+    drawHistory(byId("history"), view.index);
+    show();
+  };
+  new ResizeObserver(redraw).observe(byId("stage"));
+  matchMedia("(prefers-color-scheme: dark)").onchange = redraw;
+}
+
+if (flights.length) {
+  start();
+} else {
+  byId("caption").textContent = "This run had saved no flight when the page was written.";
+  for (const control of document.querySelectorAll("button, input, select")) control.disabled = true;
+}

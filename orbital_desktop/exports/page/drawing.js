@@ -1,0 +1,230 @@
+// The orbit and the history, drawn on canvases. Nothing here changes the view that it is given.
+
+const MARGIN = { left: 72, right: 16, top: 26, bottom: 40 };
+const ARROW_SPACING = 52;
+const LONGEST_ARROW = 0.85 * ARROW_SPACING;
+
+function short(value, digits = 4) {
+  if (!Number.isFinite(value)) return "–";
+  const rounded = Number(value.toPrecision(digits));
+  const plain = rounded === 0 || (Math.abs(rounded) >= 1e-4 && Math.abs(rounded) < 1e7);
+  return plain ? String(rounded) : rounded.toExponential();
+}
+
+/** A cleared 2D context in CSS pixels, with the theme's colours. */
+function prepare(canvas) {
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight];
+  const size = [width, height].map((length) => Math.round(length * devicePixelRatio));
+  if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
+  const pen = canvas.getContext("2d");
+  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  pen.clearRect(0, 0, width, height);
+  Object.assign(pen, { font: "12px system-ui, sans-serif", textBaseline: "middle", lineJoin: "round" });
+  const style = getComputedStyle(canvas);
+  const [ink, muted, rule, paper] = ["ink", "muted", "rule", "paper"].map((name) => style.getPropertyValue(`--${name}`));
+  return { pen, width, height, theme: { ink, muted, rule, paper } };
+}
+
+/** How an extent lies on the canvas, with equal scales on both axes. */
+function planeOf(canvas, { left, right, bottom, top }) {
+  const width = Math.max(canvas.clientWidth - MARGIN.left - MARGIN.right, 1);
+  const height = Math.max(canvas.clientHeight - MARGIN.top - MARGIN.bottom, 1);
+  const scale = Math.min(width / (right - left), height / (top - bottom));
+  const [x0, y0] = [(left + right) / 2, (bottom + top) / 2];
+  const [u0, v0] = [MARGIN.left + width / 2, MARGIN.top + height / 2];
+  return {
+    width,
+    height,
+    scale,
+    pixel: ([x, y]) => [u0 + (x - x0) * scale, v0 - (y - y0) * scale],
+    place: ([u, v]) => [x0 + (u - u0) / scale, y0 - (v - v0) / scale],
+  };
+}
+
+function stroke(pen, colour, width, trace, dashes = []) {
+  Object.assign(pen, { strokeStyle: colour, lineWidth: width });
+  pen.setLineDash(dashes);
+  pen.beginPath();
+  trace();
+  pen.stroke();
+}
+
+function write(pen, text, [u, v], colour, align = "center") {
+  Object.assign(pen, { fillStyle: colour, textAlign: align });
+  pen.fillText(text, u, v);
+}
+
+function dot(pen, pixel, radius, fill, edge = fill) {
+  stroke(pen, edge, 1, () => pen.arc(...pixel, radius, 0, 2 * Math.PI));
+  pen.fillStyle = fill;
+  pen.fill();
+}
+
+function traceLine(pen, pixels) {
+  pixels.forEach((pixel, i) => (i ? pen.lineTo(...pixel) : pen.moveTo(...pixel)));
+}
+
+/** `scale` pixels for each unit of the vector, but no more than `longest`. */
+function traceArrow(pen, [u, v], [x, y], scale, longest) {
+  const size = Math.hypot(x, y);
+  if (!Number.isFinite(size) || !(size * scale >= 1)) return;
+  const length = Math.min(size * scale, longest);
+  const along = [x / size, -y / size];
+  const tip = [u + length * along[0], v + length * along[1]];
+  const barb = (angle) => rotate(along, angle).map((part, k) => tip[k] - Math.min(6, length / 2.5) * part);
+  traceLine(pen, [[u, v], tip]);
+  traceLine(pen, [barb(0.45), tip, barb(-0.45)]);
+}
+
+/** The round number, of 1, 2 or 5 times a power of ten, that is at least `value`. */
+function roundUp(value) {
+  const power = 10 ** Math.floor(Math.log10(value));
+  return power * [1, 2, 5, 10].find((factor) => factor * power >= value);
+}
+
+function ticks(low, high, least) {
+  const step = roundUp(least);
+  const first = Math.ceil(low / step);
+  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
+}
+
+function drawAxes(pen, plane, theme, frame) {
+  const [right, bottom] = [MARGIN.left + plane.width, MARGIN.top + plane.height];
+  const [low, high] = [plane.place([MARGIN.left, bottom]), plane.place([right, MARGIN.top])];
+  for (const x of ticks(low[0], high[0], 80 / plane.scale)) {
+    const [u] = plane.pixel([x, 0]);
+    stroke(pen, theme.rule, 1, () => traceLine(pen, [[u, MARGIN.top], [u, bottom]]));
+    write(pen, short(x, 8), [u, bottom + 12], theme.muted);
+  }
+  for (const y of ticks(low[1], high[1], 80 / plane.scale)) {
+    const [, v] = plane.pixel([0, y]);
+    stroke(pen, theme.rule, 1, () => traceLine(pen, [[MARGIN.left, v], [right, v]]));
+    write(pen, short(y, 8), [MARGIN.left - 6, v], theme.muted, "right");
+  }
+  const prime = frame === INERTIAL ? "" : "′";
+  write(pen, `x${prime}, in the ${frame.label}`, [MARGIN.left + plane.width / 2, bottom + 30], theme.ink);
+  write(pen, `y${prime}`, [12, MARGIN.top + plane.height / 2], theme.ink);
+  stroke(pen, theme.muted, 1, () => pen.rect(MARGIN.left, MARGIN.top, plane.width, plane.height));
+}
+
+function arrowPixels(plane) {
+  const spread = (start, length) => {
+    const count = Math.max(Math.round(length / ARROW_SPACING), 1);
+    return Array.from({ length: count }, (_, i) => start + ((i + 0.5) * length) / count);
+  };
+  return spread(MARGIN.left, plane.width).flatMap((u) => spread(MARGIN.top, plane.height).map((v) => [u, v]));
+}
+
+/** The acceleration of the longest arrow. It follows the view but not the clock, so arrows compare. */
+function fullArrow(plane, { frame, flight }) {
+  const field = fieldIn(frame, flight, 0);
+  const sizes = arrowPixels(plane).map((pixel) => Math.hypot(...field(plane.place(pixel)).get("total")));
+  const sorted = Float64Array.from(sizes.filter(Number.isFinite)).sort();
+  return roundUp(sorted[Math.floor(0.8 * sorted.length)] || 1);
+}
+
+function drawArrows(pen, plane, view, ship, full) {
+  const field = fieldIn(view.frame, view.flight, view.time);
+  const grid = arrowPixels(plane).map((pixel) => [pixel, field(plane.place(pixel))]);
+  for (const { name, colour, perturbation } of study.layers) {
+    if (!view.layers.has(name)) continue;
+    const scale = (LONGEST_ARROW / full) * (perturbation ? view.magnification : 1);
+    const trace = (pixel, vectors) => traceArrow(pen, pixel, vectors.get(name), scale, LONGEST_ARROW);
+    pen.globalAlpha = 0.7;
+    stroke(pen, colour, 1, () => grid.forEach((each) => trace(...each)));
+    pen.globalAlpha = 1;
+    stroke(pen, colour, 2.5, () => trace(plane.pixel(ship), field(ship)));
+  }
+}
+
+function drawSurroundings(pen, plane, theme, { frame, flight, time }) {
+  const { limits, box } = flight.conditions;
+  const [origin, turned] = [plane.pixel([0, 0]), angleOf(frame, flight, time)];
+  const ring = (radius) => () => pen.arc(...origin, Math.abs(radius) * plane.scale, 0, 2 * Math.PI);
+  limits.forEach((radius, i) => {
+    if (!radius) return;
+    stroke(pen, theme.muted, 1, ring(radius), [6, 4]);
+    const [u, v] = plane.pixel([0, -radius]);
+    write(pen, i ? "outer limit" : "inner limit", [u, v + 9], theme.muted);
+  });
+  if (box) {
+    const corners = [[0, 2], [1, 2], [1, 3], [0, 3], [0, 2]].map(([i, j]) => rotate([box[i], box[j]], -turned));
+    stroke(pen, theme.muted, 1, () => traceLine(pen, corners.map(plane.pixel)));
+  }
+  study.bodies.offsets.forEach((offset, i) => {
+    if (frame === INERTIAL) stroke(pen, study.colours.faint, 1, ring(offset), [1, 3]);
+    const [u, v] = plane.pixel(rotate([offset, 0], angleOf(study.bodies, flight, time) - turned));
+    const radius = Math.max(study.bodies.radii[i] * plane.scale, 3.5);
+    dot(pen, [u, v], radius, study.colours.bodies[i], theme.ink);
+    write(pen, `body ${i + 1}`, [u, v - radius - 9], theme.ink);
+  });
+}
+
+function drawFlight(pen, plane, theme, { flight, trail, time }, ship) {
+  const [pixels, [u, v]] = [trail.map(([, x, y]) => plane.pixel([x, y])), plane.pixel(ship)];
+  pen.globalAlpha = 0.3;
+  stroke(pen, study.colours.path, 1, () => traceLine(pen, pixels));
+  pen.globalAlpha = 1;
+  stroke(pen, study.colours.path, 1.6, () => traceLine(pen, [...pixels.slice(0, countUpTo(trail, time)), [u, v]]));
+  dot(pen, pixels[0], 3.5, theme.paper, theme.ink);
+  if (time >= flight.duration) {
+    stroke(pen, theme.ink, 2.5, () => [6, -6].forEach((d) => traceLine(pen, [[u - 6, v - d], [u + 6, v + d]])));
+    return;
+  }
+  const usualSpeed = Math.hypot(...flight.launch) || Math.hypot(...flight.path.at(-1).subarray(3));
+  stroke(pen, theme.ink, 1.5, () => traceArrow(pen, [u, v], ship.slice(2), 40 / usualSpeed, 120));
+  dot(pen, [u, v], 5, study.colours.best, theme.ink);
+}
+
+function drawOrbit(canvas, view) {
+  const { pen, theme } = prepare(canvas);
+  const [plane, ship] = [planeOf(canvas, view.extent), stateIn(view.frame, view.flight, view.time)];
+  drawAxes(pen, plane, theme, view.frame);
+  const full = fullArrow(plane, view);
+  const ended = view.time >= view.flight.duration;
+  const status = ended ? `The ship ${study.outcomes[view.flight.outcome]}` : "The ship's plain arrow is its velocity";
+  write(pen, status, [MARGIN.left, 13], ended ? theme.ink : theme.muted, "left");
+  if (view.layers.size && plane.width > 520) {
+    const key = MARGIN.left + plane.width - LONGEST_ARROW;
+    stroke(pen, theme.muted, 1, () => traceArrow(pen, [key, 13], [1, 0], LONGEST_ARROW, LONGEST_ARROW));
+    const magnified = view.magnification > 1 ? `; small terms ${view.magnification}×` : "";
+    write(pen, `acceleration ${short(full)} or more${magnified}`, [key - 8, 13], theme.muted, "right");
+  }
+  pen.save();
+  pen.beginPath();
+  pen.rect(MARGIN.left, MARGIN.top, plane.width, plane.height);
+  pen.clip();
+  drawArrows(pen, plane, view, ship, full);
+  drawSurroundings(pen, plane, theme, view);
+  drawFlight(pen, plane, theme, view, ship);
+  pen.restore();
+}
+
+/** Where each flight lies in the history, and the score at its top. */
+function historyPixels({ clientWidth: width, clientHeight: height }) {
+  const top = flights.reduce((most, { score }) => Math.max(most, score ?? 0), 0) || 1;
+  const across = (i) => 62 + ((width - 70) * (i + 0.5)) / flights.length;
+  return { top, pixels: flights.map(({ score }, i) => [across(i), 8 + (height - 32) * (1 - (score ?? 0) / top)]) };
+}
+
+function drawHistory(canvas, chosen) {
+  const { pen, width, height, theme } = prepare(canvas);
+  const [{ top, pixels }, floor] = [historyPixels(canvas), height - 24];
+  pen.font = "11px system-ui, sans-serif";
+  stroke(pen, theme.muted, 1, () => traceLine(pen, [[58, 4], [58, floor + 4], [width, floor + 4]]));
+  [[short(top, 3), 8], ["S", floor / 2 + 4], ["0", floor]].forEach(([text, v]) => write(pen, text, [53, v], theme.muted, "right"));
+  write(pen, flights[0].id, [60, height - 9], theme.muted, "left");
+  write(pen, study.noun, [30 + width / 2, height - 9], theme.muted);
+  write(pen, flights.at(-1).id, [width - 2, height - 9], theme.muted, "right");
+  const steps = [];
+  flights.forEach(({ score, conditions }, i) => {
+    if (score === null) return;
+    const [[u, v], { complete }] = [pixels[i], study.conditions[conditions]];
+    const radius = flights.length > 500 ? 0.7 : 2;
+    dot(pen, [u, v], radius, complete ? study.colours.path : "transparent", complete ? study.colours.path : theme.muted);
+    const best = steps.at(-1)?.[1] ?? v;
+    if (complete) steps.push([u, best], [u, Math.min(best, v)]);
+  });
+  stroke(pen, study.colours.best, 1.2, () => traceLine(pen, steps));
+  dot(pen, pixels[chosen], 6, "transparent", theme.ink);
+}

@@ -1,0 +1,203 @@
+"""The orbit, time and history plots."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from orbital_desktop.engine.flight import Floats
+from orbital_desktop.engine.scenario import Scenario
+from orbital_desktop.episodes.records import Observation
+from orbital_desktop.exports import figures, palette, scene
+from orbital_desktop.exports.paths_shown import Frame, fit_paths, shown_path
+from orbital_desktop.exports.subject import Subject, counted
+from orbital_desktop.exports.task import Task
+
+DECADES = 12
+"""How far below the highest score a logarithmic scale reaches."""
+MOST_VECTOR_MARKS = 2000
+BEST_MARK = {
+    "marker": "*",
+    "ms": 11,
+    "ls": "",
+    "mfc": palette.BEST_COLOUR,
+    "mec": "black",
+    "mew": 0.6,
+}
+
+
+class Track(NamedTuple):
+    """A flight, ready to draw."""
+
+    seen: Observation
+    times: Floats
+    states: Floats
+    cycle_ends: Floats
+    recurrence: Floats
+    colour: str
+
+    @property
+    def layer(self) -> float:
+        """Flights without a colour of their own lie under the rest."""
+        return 1.9 if self.colour == palette.FAINT_COLOUR else 2.0
+
+
+def tracks(subject: Subject, frame: Frame, task: Task) -> list[Track]:
+    found = []
+    for index, seen in enumerate(task.quiet.each(subject.drawn())):
+        flight = subject.flight(seen.id)
+        own = index < len(palette.PATH_COLOURS)
+        colour = palette.path_colour(index) if own else palette.FAINT_COLOUR
+        cycles = flight.cycles[:, 0], flight.recurrence
+        found.append(Track(seen, *shown_path(flight, frame), *cycles, colour))
+    return found
+
+
+def add_flights_legend(figure: Figure, subject: Subject, shown: Sequence[Track]) -> None:
+    named = shown[: len(palette.PATH_COLOURS)]
+    entries = [(figures.plain(subject.caption(track.seen)), track.colour) for track in named]
+    if rest := len(shown) - len(named):
+        entries.append((counted(rest, "more flight"), palette.FAINT_COLOUR))
+    lines = [Line2D([], [], color=colour, lw=1.6, label=label) for label, colour in entries]
+    figures.add_legend(figure, lines, columns=1)
+
+
+def heading(scenario: Scenario, what: str) -> str:
+    name = figures.one_line(scenario.name)
+    return f"{name if len(name) <= 36 else name[:35] + '…'}: {what}"
+
+
+def set_stage(
+    axes: Axes, subject: Subject, shown: Sequence[Track], frame: Frame, when: str = ""
+) -> list[scene.Mover]:
+    """The plane round these tracks, with every limit that one of them had, and the bodies."""
+    scene.set_plane(axes, fit_paths(subject.scenario, [track.states for track in shown]), frame)
+    flown = (track.seen.conditions for track in shown)
+    distinct = {(each.radial_limits, each.spatial_box): each for each in flown}
+    movers = [scene.draw_limits(axes, each, frame) for each in list(distinct.values())[:6]]
+    return [*movers, scene.draw_bodies(axes, subject.scenario, frame, when)]
+
+
+def write_orbit(subject: Subject, path: Path, frame: Frame, replace: bool, task: Task) -> None:
+    shown, title = tracks(subject, frame, task), heading(subject.scenario, frame.label)
+    size = figures.WIDTH, 5.9
+    with figures.sheet(
+        path, title, subject.origin, replace=replace, size=size, task=task
+    ) as figure:
+        axes, end = figure.add_subplot(), shown[0].seen.end_time
+        for move in set_stage(axes, subject, shown, frame, f", at t = {end:.4g}"):
+            move(end)
+        for track in shown:
+            axes.plot(*track.states[:, :2].T, color=track.colour, lw=0.8, zorder=track.layer)
+        for row, marker, label in (0, "^", "Launch"), (-1, "X", "End"):
+            axes.plot([], [], marker, mfc="white", mec="black", mew=0.6, label=label)
+            places = np.array([track.states[row, :2] for track in shown])
+            colours = [track.colour for track in shown]
+            axes.scatter(*places.T, 40, colours, marker=marker, ec="black", lw=0.6, zorder=4)
+        add_flights_legend(figure, subject, shown)
+        figures.add_legend(figure)
+
+
+def write_time(subject: Subject, path: Path, frame: Frame, replace: bool, task: Task) -> None:
+    shown, title = tracks(subject, frame, task), heading(subject.scenario, "flight against time")
+    size = figures.WIDTH, 5.8
+    with figures.sheet(
+        path, title, subject.origin, replace=replace, size=size, task=task
+    ) as figure:
+        radius, speed, recurrence, similarity = panels = figure.subplots(4, sharex=True)
+        for track in shown:
+            times, style = track.times, {"color": track.colour, "zorder": track.layer}
+            end = {"marker": "X", "markevery": [-1], "ms": 5, "mec": "black", "mew": 0.4}
+            radius.plot(times, np.hypot(*track.states[:, :2].T), lw=0.8, **style, **end)
+            speed.plot(times, np.hypot(*track.states[:, 2:].T), lw=0.8, **style, **end)
+            if track.seen.score is not None:
+                levels = np.r_[0, track.recurrence]
+                steps = np.r_[times[0], track.cycle_ends, times[-1]], np.r_[levels, levels[-1]]
+                recurrence.step(*steps, where="post", **style, **end)
+            alike = np.exp(-np.array(track.seen.mismatches))
+            similarity.plot(track.cycle_ends, alike, "o", ms=3.5, **style)
+        if not any(len(track.cycle_ends) for track in shown):
+            _remark(similarity, "No cycle was scored: that takes more than one revolution")
+        radius.set_ylabel("Radius $r$")
+        speed.set_ylabel("Speed" if frame == Frame() else "Co-rotating\nspeed")
+        recurrence.set_ylabel("Recurrence\n$S$ so far")
+        similarity.set(ylabel="Similarity of\neach cycle", xlabel="Time $t$", ylim=(-0.07, 1.07))
+        for axes in panels:
+            axes.grid(True)
+        figure.align_ylabels()
+        add_flights_legend(figure, subject, shown)
+
+
+def log_floor(scores: Floats) -> float:
+    """The bottom of a logarithmic scale for these scores, at least a decade below the top."""
+    positive = scores[scores > 0]
+    if not positive.size:
+        return 0.1
+    top = max(float(positive.max()), 1e-280)
+    return min(max(float(positive.min()), top / 10**DECADES), top / 10)
+
+
+def write_history(subject: Subject, path: Path, replace: bool, task: Task) -> None:
+    title = heading(subject.scenario, "the score of each observation")
+    with figures.sheet(path, title, subject.origin, replace=replace, task=task) as figure:
+        linear, logarithmic = figure.subplots(2, sharex=True)
+        seen = subject.observations
+        floor = log_floor(np.array([each.score for each in seen], float))
+        logarithmic.set_yscale("log")
+        _draw_history(linear, subject, 0.0)
+        _draw_history(logarithmic, subject, floor)
+        logarithmic.set_ylim(bottom=floor / 3, top=max(logarithmic.get_ylim()[1], floor * 30))
+        linear.set_ylabel("Recurrence score $S$")
+        logarithmic.set(ylabel="$S$, logarithmic", xlabel="Observation")
+        logarithmic.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        if not seen:
+            _remark(linear, "No flight has been saved yet")
+        figures.add_legend(figure, columns=2)
+
+
+def _draw_history(axes: Axes, subject: Subject, floor: float) -> None:
+    """Scores below `floor` rest on it. Only the complete scenario's can raise the best."""
+    seen, blue = subject.observations, palette.path_colour(0)
+    numbers = np.array([each.id for each in seen])
+    scores = np.array([each.score for each in seen], float)
+    complete = np.array([each.complete for each in seen], bool)
+    chosen = np.isin(numbers, [each.id for each in subject.chosen])
+    heights, crowded = np.fmax(scores, floor), len(seen) > MOST_VECTOR_MARKS
+    low, scaled = scores < floor, scores >= floor
+    grey = {"mec": "#555555", "mfc": "none", "mew": 0.7}
+    groups = (
+        (complete & scaled, "o", "Complete scenario", {"color": blue, "mew": 0}),
+        (~complete & scaled, "D", "Other physics, scope or solver: not comparable", grey),
+        (complete & low, "v", "Zero, or below the scale", {"color": blue, "mew": 0}),
+        (~complete & low, "v", "Zero, or below the scale: not comparable", grey),
+        (np.isnan(scores), "x", "No score: solver error", {"color": "black"}),
+        (chosen, "o", "Chosen", grey | {"mec": "black", "ms": 8}),
+    )
+    for members, marker, label, style in groups:
+        if members.any():
+            (marks,) = axes.plot(numbers[members], heights[members], marker, label=label)
+            marks.set(**({"ms": 2 if crowded else 4, "rasterized": crowded} | style))
+    best = np.fmax.accumulate(np.where(complete, scores, np.nan))
+    if not np.isnan(best).all():
+        line = numbers, np.maximum(best, floor)
+        axes.step(*line, where="post", color=palette.BEST_COLOUR, label="Best so far")
+    if (leader := subject.best) and leader.score is not None:
+        mark_best(axes, leader.id, max(leader.score, floor), leader)
+    axes.grid(True)
+
+
+def mark_best(axes: Axes, x: float, y: float, best: Observation) -> Artist:
+    label = f"Best: observation {best.id}, S = {best.score:.5g}"
+    (star,) = axes.plot([x], [y], label=label, zorder=5)
+    star.set(**BEST_MARK)
+    return star
+
+
+def _remark(axes: Axes, text: str) -> None:
+    axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color="#555555")
