@@ -17,6 +17,10 @@ ScenarioOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 ThreadsOption = Annotated[int | None, typer.Option(help="How many threads; all cores by default.")]
+ModelOption = Annotated[str | None, typer.Option(help="The model that chooses actions.")]
+EffortOption = Annotated[str | None, typer.Option(help="The reasoning effort of --model.")]
+FastModelOption = Annotated[str | None, typer.Option(help="The model for report prose.")]
+FastEffortOption = Annotated[str | None, typer.Option(help="The reasoning effort of --fast-model.")]
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN.h5", help="A run file.")]
 DEFAULT_SCENARIO = "scenario_01"
 

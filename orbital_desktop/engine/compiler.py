@@ -79,6 +79,8 @@ def _load(kind: str, shape: Shape | None) -> ModuleType:
             except BaseException:
                 del sys.modules[path.stem]
                 raise
+            if not (mark := path.with_suffix(".ready")).exists():
+                _write(mark, "")
         return sys.modules[path.stem]
 
 
@@ -109,6 +111,7 @@ def printed_terms(shape: Shape) -> ModuleType:
     return _load("terms", shape)
 
 
-def is_cached(shape: Shape) -> bool:
-    """Whether a first flight will find its code already written, and so most likely compiled."""
-    return _module_path("solver", None).exists() and _module_path("step", shape).exists()
+def is_cached(shape: Shape, *, megno: bool = False) -> bool:
+    """Whether flying will find its code compiled."""
+    modules = [("solver", None), ("step", shape), *[("tangent", shape)] * megno]
+    return all(_module_path(*module).with_suffix(".ready").exists() for module in modules)

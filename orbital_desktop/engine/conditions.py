@@ -29,7 +29,7 @@ from orbital_desktop.schema import (
 )
 
 COMPILED = "RKN86"
-RTOL, ATOL = 3e-9, 3e-11
+RTOL, ATOL = 1e-8, 1e-10
 """The compiled solver's loosest tolerances."""
 SCIPY_RTOL, SCIPY_ATOL = 1e-12, 1e-13
 SAMPLES_PER_STEP = 1000

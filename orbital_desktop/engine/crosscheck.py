@@ -1,4 +1,4 @@
-"""The independent check: SciPy's solvers, and the force and the score stated again in plain form."""
+"""The independent check: SciPy's solvers, with the force and the score stated again plainly."""
 
 import math
 from collections.abc import Callable, Iterator

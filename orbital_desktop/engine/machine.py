@@ -32,6 +32,13 @@ def _address(array: NDArray[Any]) -> int:
     return int(array.ctypes.data)
 
 
+def _aligned(size: int) -> Floats:
+    """Uninitialised doubles that begin on a cache line."""
+    memory = np.empty(size + WIDTH)
+    first = -_address(memory) % 64 // 8
+    return memory[first : first + size]
+
+
 def _padded(count: float) -> int:
     """Whole vectors, and an odd number of them, so that rows do not share cache sets."""
     return (math.ceil(count / WIDTH) | 1) * WIDTH
@@ -76,6 +83,7 @@ class Machine:
             end=end,
             asked_end=conditions.interval[1],
             first_knot=min(knot_before(start, grid_step), self.knots - 2),
+            last_knot=self.knots - 1,
             x=conditions.position[0],
             y=conditions.position[1],
             grid_step=grid_step,
@@ -143,6 +151,8 @@ class Machine:
             raise ValueError(f"{count} launches cannot use a forcing of shape {forcing.shape}")
         if forcing.shape[-2] < self.knots:
             raise ValueError(f"the forcing has {forcing.shape[-2]} of {self.knots} knots")
+        if forcing.size >= 2**31:
+            raise ValueError("these forcings are too many for one call")
         results = np.zeros(count, layout.Result.dtype)
         if self.at_launch:
             results["outcome"], results["megno"] = self.at_launch.code, math.nan
@@ -152,7 +162,7 @@ class Machine:
         packs = min(PACKS, -(-count // WIDTH))
         lanes = packs * WIDTH
         _scratch, places = self._scratch(packs, min(lanes, count))
-        blocks = np.empty((2 * lanes + 8 * min(lanes, count), layout.BLOCK_SIZE))
+        blocks = _aligned((2 * lanes + 8 * min(lanes, count)) * layout.BLOCK_SIZE)
         jobs = layout.Job.make(
             problem=_address(self._problem),
             launches=_address(launches),
@@ -164,18 +174,17 @@ class Machine:
             nodes=_address(_NODES),
             pack_count=packs,
             blocks=_address(blocks),
-            block_room=len(blocks),
+            block_room=len(blocks) // layout.BLOCK_SIZE - 1,
             **places,
             **path,
         )
         job, address = jobs[0], _address(jobs)
         while (finished := self._advance(address, ROUNDS)) < count:
             watch(finished)
-            if job["blocks_held"] + lanes >= len(blocks):
-                larger = np.empty((2 * len(blocks), layout.BLOCK_SIZE))
-                larger[: len(blocks)] = blocks
-                blocks = larger
-                job["blocks"], job["block_room"] = _address(blocks), len(blocks)
+            if job["blocks_held"] + lanes >= job["block_room"]:
+                blocks, smaller = _aligned(2 * len(blocks)), blocks
+                blocks[: len(smaller)] = smaller
+                job["blocks"], job["block_room"] = _address(blocks), 2 * job["block_room"]
         return results, job
 
     def _scratch(self, packs: int, lanes: int) -> tuple[Floats, dict[str, int]]:
@@ -186,10 +195,10 @@ class Machine:
             "clocks": packs * self._clock_size,
             "tallies": packs * WIDTH * layout.Tally.size,
             "tables": lanes * (layout.VY + 1) * self._table_room,
-            "samples": (layout.PHASE + 1) * self._sample_room,
+            "samples": (layout.TURN + 1) * self._sample_room,
         }
-        scratch = np.empty(sum(sizes.values()) + WIDTH)
-        place, places = -(-_address(scratch) // 64) * 64, {}
+        scratch = _aligned(sum(sizes.values()))
+        place, places = _address(scratch), {}
         for name, size in sizes.items():
             places[name] = place
             place += 8 * size

@@ -219,6 +219,10 @@ class Scenario(Checked):
                 raise fault(f"terms[{index}].name", f"{term.name} is taken; choose another name")
         return self
 
+    def __hash__(self) -> int:
+        """Of a few values alone, since every flight looks its scenario up in several caches."""
+        return hash((self.setup.id, self.study.horizon, self.study.sigma, self.forcing.seed))
+
     @property
     def id(self) -> str:
         return self.setup.id

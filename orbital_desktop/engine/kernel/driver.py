@@ -11,10 +11,13 @@ from orbital_desktop.engine.flight import Floats, Outcome
 from orbital_desktop.engine.kernel.exits import NEVER, crossing, near_boundary
 from orbital_desktop.engine.kernel.hermite import blend, weights
 from orbital_desktop.engine.kernel.lanes import (
+    ALL,
     WIDTH,
+    Mask,
     bits,
     ceil,
     compiled,
+    gather,
     inlined,
     lowest_bit,
     maximum,
@@ -24,11 +27,13 @@ from orbital_desktop.engine.kernel.lanes import (
     splat,
     sqrt,
     store,
+    store_rows,
     where,
 )
 from orbital_desktop.engine.kernel.layout import (
     BEFORE,
     BLOCK_NODES,
+    BLOCK_SIZE,
     END,
     FIRST_NODE,
     Job,
@@ -45,11 +50,12 @@ from orbital_desktop.engine.kernel.layout import (
     ship_at,
     tally_at,
 )
-from orbital_desktop.engine.kernel.score import block_memory, new_block, score_block
+from orbital_desktop.engine.kernel.score import block_memory, drop_block, new_block, score_block
 from orbital_desktop.engine.kernel.structs import invoke, memory_at
 
 _HORIZON, _SOLVER_ERROR = Outcome.HORIZON_REACHED.code, Outcome.SOLVER_ERROR.code
 _PACK_SIZE, _STEP_LIMIT = Pack.size, limits.STEPS
+_EACH_BYTE = 0x0101010101010101
 TANGENT = (0.4, 0.3, 0.7, math.sqrt(0.26))
 """A unit vector along no special direction."""
 
@@ -60,21 +66,29 @@ def _note(sample: Sample, ship: Pack) -> None:
     sample.ax, sample.ay = ship.ax, ship.ay
 
 
+@inlined
+def _aim(ship: Pack, block: int, nodes: int) -> None:
+    """Send the ship's steps into a block that has this many already."""
+    first = block * BLOCK_SIZE + FIRST_NODE * WIDTH
+    ship.place, ship.full = first + nodes * WIDTH, first + BLOCK_NODES * WIDTH
+
+
 @compiled
 def _launch(job: Job, lane: int) -> None:
-    """Give the lane the next launch, if any. Its first step, of length 0, finds its acceleration."""
+    """Give the lane the next launch, if any. A first step of length 0 finds its acceleration."""
     problem, ship = problem_at(job.problem, 0), ship_at(job.packs, lane)
     tally, launch = tally_at(job.tallies, lane), job.launched
     ship.alive = launch < job.launch_count
     if not ship.alive:
+        ship.place, ship.full = 0.0, WIDTH
         return
     job.launched += 1
     ship.t, ship.x, ship.y = problem.start, problem.x, problem.y
     ship.vx, ship.vy = job.launches[2 * launch], job.launches[2 * launch + 1]
-    ship.ax = ship.ay = ship.push_x = ship.push_y = ship.wish = ship.attempts = 0.0
+    ship.ax = ship.ay = ship.push_x = ship.push_y = ship.wish = ship.attempts = ship.swept = 0.0
     knot = problem.first_knot
     forcing = shift(job.forcing, launch * job.forcing_stride + 2 * knot)
-    ship.knot = knot
+    ship.knot, ship.table = knot, launch * job.forcing_stride
     ship.knot_time, ship.next_time = knot * problem.grid_step, (knot + 1) * problem.grid_step
     ship.eta_x, ship.eta_y, ship.next_x, ship.next_y = (
         forcing[0],
@@ -86,8 +100,9 @@ def _launch(job: Job, lane: int) -> None:
     ship.dax = ship.day = ship.log_growth = ship.log_integral = ship.rate = ship.rate_integral = 0.0
     momentum = ship.x * ship.vy - ship.y * ship.vx
     tally.direction = 0.0 if momentum == 0.0 else math.copysign(1.0, momentum)
-    tally.launch, tally.forcing, tally.block = launch, shift(forcing, 4), new_block(job)
-    tally.nodes = tally.oldest = tally.closed = tally.filled = 0
+    tally.launch, tally.block = launch, new_block(job)
+    tally.oldest = tally.closed = tally.filled = 0
+    _aim(ship, tally.block, 0)
     tally.record = tally.score = 0.0
     memory = block_memory(job, tally.block)
     block_at(memory, 0).phase = 0.0
@@ -102,14 +117,15 @@ def _review(job: Job, lane: int, near: int, stuck: int) -> None:
     tally = tally_at(job.tallies, lane)
     memory = block_memory(job, tally.block)
     end, outcome = sample_at(memory, END), -1
+    nodes = BLOCK_NODES - int(ship.full - ship.place) // WIDTH
     _note(end, ship)
-    if near and tally.nodes > 1:
-        a = sample_at(memory, FIRST_NODE + tally.nodes - 2)
-        b = sample_at(memory, FIRST_NODE + tally.nodes - 1)
+    if near and nodes > 1:
+        a = sample_at(memory, FIRST_NODE + nodes - 2)
+        b = sample_at(memory, FIRST_NODE + nodes - 1)
         earliest = NEVER
         for index in range(problem.boundary_count):
             boundary = boundary_at(problem.boundaries, index)
-            fraction = crossing(problem, boundary, a, b)
+            fraction = crossing(problem, boundary, a, b) if near >> (WIDTH * index) & 1 else NEVER
             if fraction < earliest:
                 earliest, outcome = fraction, boundary.outcome
         if outcome >= 0:
@@ -118,10 +134,15 @@ def _review(job: Job, lane: int, near: int, stuck: int) -> None:
             end.x, end.y, end.vx, end.vy = pick(x, 0), pick(y, 0), pick(vx, 0), pick(vy, 0)
     if outcome < 0 and (stuck or ship.t >= problem.end):
         outcome = _HORIZON if ship.t >= problem.end else _SOLVER_ERROR
-    if outcome < 0 and tally.nodes < BLOCK_NODES:
+    if outcome < 0 and nodes < BLOCK_NODES:
         return
-    score_block(job, lane, outcome >= 0)
-    if outcome >= 0:
+    if outcome >= 0 and ship.swept < 6.0 and not (tally.oldest or job.stride):
+        drop_block(job, lane)  # It is short of one revolution, as most in a map are.
+    else:
+        score_block(job, lane, nodes, outcome >= 0)
+    if outcome < 0:
+        _aim(ship, tally.block, 1)
+    else:
         if job.stride and job.times[job.samples_kept - 1] < end.t:
             kept = job.samples_kept
             job.times[kept], job.samples_kept, state = end.t, kept + 1, shift(job.states, 4 * kept)
@@ -146,9 +167,23 @@ def _plan(problem: Problem, pack: Pack) -> None:
     if bits(~arrives & (pack.alive > 0.0)):
         t1 = where(arrives, stop, pack.t + left / maximum(ceil(left / pack.wish - 1e-8), 2.0))
     along, at_knot = (t1 - pack.knot_time) * (1.0 / problem.grid_step), t1 == pack.next_time
-    pack.t1 = t1
+    pack.t1, pack.h = t1, t1 - pack.t
     pack.push_x1 = where(at_knot, pack.next_x, pack.eta_x + along * (pack.next_x - pack.eta_x))
     pack.push_y1 = where(at_knot, pack.next_y, pack.eta_y + along * (pack.next_y - pack.eta_y))
+    pack.rise_x, pack.rise_y = pack.push_x1 - pack.push_x, pack.push_y1 - pack.push_y
+
+
+@inlined
+def _sweep(pack: Pack, accepted: Mask) -> None:
+    """A step turns about the origin by no more than its length over its least radius."""
+    h = pack.h
+    pull = maximum(abs(pack.ax) + abs(pack.ay), abs(pack.ax1) + abs(pack.ay1))
+    fastest = maximum(
+        pack.vx * pack.vx + pack.vy * pack.vy, pack.vx1 * pack.vx1 + pack.vy1 * pack.vy1
+    )
+    nearest = minimum(pack.x * pack.x + pack.y * pack.y, pack.x1 * pack.x1 + pack.y1 * pack.y1)
+    length = h * (sqrt(fastest) + h * pull)
+    pack.swept += where(accepted, length / maximum(sqrt(nearest) - 0.5 * length, 1e-300), 0.0)
 
 
 @inlined
@@ -156,8 +191,10 @@ def _judge(job: Job, index: int) -> None:
     """Accept or refuse each lane's step, and size its next."""
     problem, pack = problem_at(job.problem, 0), pack_at(job.packs, index)
     alive, accepted = pack.alive > 0.0, pack.error < pack.allowed
-    h, at_knot = pack.t1 - pack.t, accepted & (pack.t1 == pack.next_time)
-    near = near_boundary(problem, pack) & bits(accepted)
+    h, at_knot = pack.h, accepted & (pack.t1 == pack.next_time)
+    near = near_boundary(problem, pack, accepted)
+    if bits(alive & (pack.swept < 6.0)):
+        _sweep(pack, accepted)
     pack.attempts += 1.0
     stuck = bits(alive & (pack.attempts > _STEP_LIMIT))
     wish = splat(problem.max_step)
@@ -166,6 +203,9 @@ def _judge(job: Job, index: int) -> None:
         factor = minimum(maximum(0.8 * sqrt(sqrt(sqrt(pack.allowed / pack.error))), 0.02), 4.0)
         wish = where(at_knot | (accepted & (h == 0.0)), wish, minimum(h * factor, wish))
         stuck |= bits(alive & (wish < 2e-15 * pack.t + 1e-100))
+    else:
+        # The same masks, but now the next step need not wait for this one's error.
+        accepted = at_knot = alive
     pack.wish = wish
 
     pack.t = where(accepted, pack.t1, pack.t)
@@ -182,24 +222,22 @@ def _judge(job: Job, index: int) -> None:
     pack.eta_x = where(at_knot, pack.next_x, pack.eta_x)
     pack.eta_y = where(at_knot, pack.next_y, pack.eta_y)
 
-    over = bits(accepted & (pack.t >= problem.end))
-    moved, onward, rare = bits(accepted), bits(at_knot) & ~over, near | stuck | over
-    while moved:
-        place = lowest_bit(moved)
-        moved &= moved - 1
-        lane = index * WIDTH + place
-        ship, tally = ship_at(job.packs, lane), tally_at(job.tallies, lane)
-        _note(sample_at(block_memory(job, tally.block), FIRST_NODE + tally.nodes), ship)
-        tally.nodes += 1
-        if tally.nodes == BLOCK_NODES:
-            rare |= 1 << place
-        if onward >> place & 1:
-            ship.next_x, ship.next_y = tally.forcing[0], tally.forcing[1]
-            tally.forcing = shift(tally.forcing, 2)
-    while rare:
-        place = lowest_bit(rare)
-        rare &= rare - 1
-        _review(job, index * WIDTH + place, near >> place & 1, stuck >> place & 1)
+    row = pack.table + 2.0 * minimum(pack.knot + 1.0, problem.last_knot)
+    if bits(row == pick(row, 0)) == ALL:
+        shared = shift(job.forcing, int(pick(row, 0)))
+        pack.next_x, pack.next_y = splat(shared[0]), splat(shared[1])
+    else:
+        pack.next_x, pack.next_y = gather(job.forcing, row), gather(shift(job.forcing, 1), row)
+
+    # A refused step is written too, to a place that the next one takes again.
+    node = pack.t, pack.x, pack.y, pack.vx, pack.vy, pack.ax, pack.ay, pack.t
+    store_rows(job.blocks, pack.place, node)
+    pack.place += where(accepted, WIDTH, 0.0)
+    rare = stuck | bits(accepted & ((pack.t >= problem.end) | (pack.place == pack.full)))
+    if near or rare:
+        for lane in range(WIDTH):
+            if (near >> lane & _EACH_BYTE) or rare >> lane & 1:
+                _review(job, index * WIDTH + lane, near >> lane & _EACH_BYTE, stuck >> lane & 1)
 
 
 @inlined

@@ -4,6 +4,7 @@ from orbital_desktop.engine.kernel.hermite import blend, weights
 from orbital_desktop.engine.kernel.lanes import (
     WIDTH,
     Lanes,
+    Mask,
     bits,
     compiled,
     cos,
@@ -27,19 +28,19 @@ from orbital_desktop.engine.kernel.layout import (
 )
 
 _PARTS = WIDTH - 1
-_ZOOMS = 6
-"""Each narrows a crossing sevenfold. A straight line through the last bracket then errs by 1e-11
-of a step."""
+_ZOOMS = 4
+"""Each narrows a crossing sevenfold. A straight line through the last bracket then errs by about
+1e-10 of a step."""
 NEVER = 2.0
 
 
 @inlined
-def near_boundary(problem: Problem, pack: Pack) -> int:
-    """The lanes whose step may have touched a boundary.
+def near_boundary(problem: Problem, pack: Pack, accepted: Mask) -> int:
+    """The lanes whose step may have touched a boundary, in one byte for each boundary.
 
     A path stays within a h^2 / 8 of its chord. Twice that is allowed, as `a` is known at the ends.
     """
-    h = pack.t1 - pack.t
+    h = pack.h
     bend = 0.25 * h * h
     pull = maximum(abs(pack.ax) + abs(pack.ay), abs(pack.ax1) + abs(pack.ay1))
     near = 0
@@ -52,19 +53,18 @@ def near_boundary(problem: Problem, pack: Pack) -> int:
             reach = boundary.reach + bend * (pull + abs(offset) * problem.binary_speed**2)
             chord = (x1 - x) * (x1 - x) + (y1 - y) * (y1 - y)
             closest = minimum(x * x + y * y, x1 * x1 + y1 * y1) - 0.25 * chord
-            near |= bits(closest <= reach * reach)
+            touched = closest <= reach * reach
         elif boundary.shape == RING:
             reach = maximum(boundary.reach - bend * pull, 0.0)
-            near |= bits(maximum(x * x + y * y, x1 * x1 + y1 * y1) >= reach * reach)
+            touched = maximum(x * x + y * y, x1 * x1 + y1 * y1) >= reach * reach
         else:
             nx, ny = boundary.normal_x, boundary.normal_y
-            near |= bits(
-                maximum(nx * x + ny * y, nx * x1 + ny * y1) + bend * pull >= boundary.reach
-            )
+            touched = maximum(nx * x + ny * y, nx * x1 + ny * y1) + bend * pull >= boundary.reach
+        near |= bits(touched & accepted) << (WIDTH * index)
     return near
 
 
-@compiled
+@inlined
 def _gap(
     problem: Problem, boundary: Boundary, a: Sample, b: Sample, s: Lanes
 ) -> tuple[Lanes, Lanes]:

@@ -1,4 +1,4 @@
-"""The path inside a step: the quintic that matches position, velocity and acceleration at its ends."""
+"""The path inside a step: the quintic with the position, velocity and acceleration of its ends."""
 
 from orbital_desktop.engine.kernel.lanes import Lanes, inlined, splat
 from orbital_desktop.engine.kernel.layout import Sample
@@ -33,7 +33,7 @@ def weights(s: Lanes, h: float) -> tuple[Weights, Weights]:
 def blend(both: tuple[Weights, Weights], a: Sample, b: Sample) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """x, y, vx, vy between the nodes `a` and `b`."""
     p, v = both
-    dx, dy = splat(b.x - a.x), splat(b.y - a.y)
+    dx, dy = splat(b.x) - a.x, splat(b.y) - a.y
     return (
         a.x + p[0] * dx + p[1] * a.vx + p[2] * b.vx + p[3] * a.ax + p[4] * b.ax,
         a.y + p[0] * dy + p[1] * a.vy + p[2] * b.vy + p[3] * a.ay + p[4] * b.ay,

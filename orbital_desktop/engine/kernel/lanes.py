@@ -14,6 +14,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.polynomial import Chebyshev, Polynomial
 
 WIDTH = 8
 
@@ -29,7 +30,7 @@ _INNER = {**OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def compiled(function: _Function) -> _Function:
-    return cast(_Function, numba.njit(**_INNER)(function))
+    return cast(_Function, numba.njit(forceinline=False, **_INNER)(function))
 
 
 def inlined(function: _Function) -> _Function:
@@ -138,15 +139,12 @@ def _as_integer(builder: Any, mask: Any) -> Any:
 
 
 def _running_sum(builder: Any, value: Any) -> Any:
+    # Shuffling zeros in would compile to an expansion, which is slow on AMD's processors.
     for distance in (1, 2, 4):
-        order = [lane - distance if lane >= distance else WIDTH for lane in range(WIDTH)]
-        value = builder.fadd(value, _shuffle(builder, value, _VECTOR([0.0] * WIDTH), order))
+        turned = _shuffle(builder, value, value, [(n - distance) % WIDTH for n in range(WIDTH)])
+        kept = _VECTOR([float(n >= distance) for n in range(WIDTH)])
+        value = _llvm(builder, "llvm.fmuladd.v8f64", _VECTOR, turned, kept, value)
     return value
-
-
-def _compress(builder: Any, mask: Any, value: Any) -> Any:
-    name, rest = "llvm.experimental.vector.compress.v8f64", ir.Constant(_VECTOR, ir.Undefined)
-    return _llvm(builder, name, _VECTOR, value, mask, rest)
 
 
 splat = _lanewise(lanes_type, 1, lambda _, a: a)
@@ -164,8 +162,6 @@ bits = _lanewise(types.int64, 1, _as_integer)
 """A mask as an integer, with lane 0 in the lowest bit."""
 ALL = 2**WIDTH - 1
 running_sum = _lanewise(lanes_type, 1, _running_sum)
-compress = _lanewise(lanes_type, 2, _compress)
-"""The masked lanes, moved to the front."""
 lane_numbers = _lanewise(
     lanes_type, 1, lambda builder, a: builder.fadd(a, _VECTOR([float(n) for n in range(WIDTH)]))
 )
@@ -194,6 +190,75 @@ def store(_: Any, memory: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
+def store_chosen(_: Any, memory: Any, index: Any, chosen: Any, value: Any) -> Any:
+    """Store side by side the lanes whose bits are set. The rest of a vector's room is spoilt."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        memory, index, chosen, value = values
+        if "+avx512f" in context.codegen().magic_tuple()[2]:
+            # A table of orders beats the processor's own instruction for this, fivefold on AMD's.
+            order = builder.load(builder.gep(_orders(builder), [_INT32(0), chosen]))
+            moved = _llvm(builder, "llvm.x86.avx512.permvar.df.512", _VECTOR, value, order)
+            builder.store(moved, _address(builder, memory, index), align=8)
+            return
+        for lane in range(WIDTH):
+            builder.store(
+                builder.extract_element(value, _INT32(lane)), builder.gep(memory, [index])
+            )
+            taken = builder.and_(builder.lshr(chosen, chosen.type(lane)), chosen.type(1))
+            index = builder.add(index, taken)
+
+    return types.void(memory_type, types.int64, types.int64, lanes_type), generate
+
+
+def _orders(builder: Any) -> Any:
+    """For each set of lanes, the order that brings them to the front."""
+    if "orders" not in builder.module.globals:
+        row = ir.VectorType(ir.IntType(64), WIDTH)
+        orders = [row(sorted(range(WIDTH), key=lambda n: not m >> n & 1)) for m in range(ALL + 1)]
+        cgutils.global_constant(builder, "orders", ir.ArrayType(row, len(orders))(orders))
+    return builder.module.globals["orders"]
+
+
+@intrinsic
+def gather(_: Any, memory: Any, places: Any) -> Any:
+    """The double at each lane's place."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        result = ir.Constant(_VECTOR, ir.Undefined)
+        for lane, place in enumerate(_places(builder, values[1])):
+            number = builder.load(builder.gep(values[0], [place]))
+            result = builder.insert_element(result, number, _INT32(lane))
+        return result
+
+    return lanes_type(memory_type, lanes_type), generate
+
+
+@intrinsic
+def store_rows(_: Any, memory: Any, places: Any, columns: Any) -> Any:
+    """Write each lane's values from eight vectors side by side, at that lane's place."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> None:
+        rows = cgutils.unpack_tuple(builder, values[2])
+        for bit in (1, 2, 4):  # Each round swaps one bit of the row's number with the lane's.
+            low = [n if not n & bit else WIDTH + n - bit for n in range(WIDTH)]
+            high = [n + bit if not n & bit else WIDTH + n for n in range(WIDTH)]
+            rows = [
+                _shuffle(builder, rows[n & ~bit], rows[n | bit], high if n & bit else low)
+                for n in range(WIDTH)
+            ]
+        for row, place in zip(rows, _places(builder, values[1]), strict=True):
+            builder.store(row, _address(builder, values[0], place), align=8)
+
+    return types.void(memory_type, lanes_type, types.UniTuple(lanes_type, WIDTH)), generate
+
+
+def _places(builder: Any, vector: Any) -> list[Any]:
+    whole = builder.fptosi(vector, ir.VectorType(_INT32, WIDTH))
+    return [builder.extract_element(whole, _INT32(lane)) for lane in range(WIDTH)]
+
+
+@intrinsic
 def shift(_: Any, memory: Any, count: Any) -> Any:
     """The memory that begins `count` doubles further on."""
     return memory_type(memory_type, types.int64), lambda _, b, __, v: b.gep(v[0], [v[1]])
@@ -216,16 +281,26 @@ def count_bits(_: Any, number: Any) -> Any:
 
 @inlined
 def polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
-    """Horner's rule, from the highest power down."""
-    total = splat(coefficients[0])
-    for index in range(1, len(coefficients)):
-        total = total * x + coefficients[index]
-    return total
+    """From the highest power down, for an even count. Odd and even powers run side by side."""
+    square, odd, even = x * x, splat(coefficients[0]), splat(coefficients[1])
+    for index in range(2, len(coefficients), 2):
+        odd, even = odd * square + coefficients[index], even * square + coefficients[index + 1]
+    return odd * x + even
 
 
-# Taylor's series, to the last term that matters in double precision within pi / 2.
-_SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in reversed(range(10)))
-_COSINE = tuple((-1) ** n / math.factorial(2 * n) for n in reversed(range(11)))
+def _economised(parity: int) -> tuple[float, ...]:
+    """Eight terms in x**2 for cos x, or for sin x / x, good to 2e-15 within pi / 2.
+
+    They are Taylor's series less its highest Chebyshev components.
+    """
+    powers = range(0, 26, 2)
+    series = Polynomial([(-1) ** (n // 2) / math.factorial(n + parity) for n in powers])
+    tail = series.convert(domain=[0, math.pi**2 / 4], kind=Chebyshev)
+    tail.coef[:8] = 0
+    return tuple((series - tail.convert(kind=Polynomial)).coef[7::-1].tolist())
+
+
+_COSINE, _SINE = _economised(0), _economised(1)
 
 
 @inlined

@@ -19,6 +19,7 @@ class Problem(Struct):
     asked_end: float
     """The end before it was moved on to a knot."""
     first_knot: int
+    last_knot: int
     x: float
     y: float
     grid_step: float
@@ -83,6 +84,7 @@ class Job(Struct):
     tables: Memory
     samples: Memory
     blocks: Memory
+    """Block 0 takes the writes of idle lanes."""
     block_room: int
     # The rest start at zero.
     launched: int
@@ -123,6 +125,10 @@ class Pack(Struct):
     push_y: Lanes
     axis_x: Lanes
     axis_y: Lanes
+    h: Lanes
+    rise_x: Lanes
+    rise_y: Lanes
+    """The length of the step, and how much the push changes over it."""
     t1: Lanes
     x1: Lanes
     y1: Lanes
@@ -140,6 +146,13 @@ class Pack(Struct):
     wish: Lanes
     """The length of the next step."""
     attempts: Lanes
+    swept: Lanes
+    """At least the angle that a young flight has moved through about the origin."""
+    place: Lanes
+    full: Lanes
+    """Where in `Job.blocks` its next step goes, and the place at which its block is full."""
+    table: Lanes
+    """Where its forcing begins."""
     # The knots on both sides, and the forcing there.
     knot: Lanes
     knot_time: Lanes
@@ -165,11 +178,8 @@ class Tally(Struct):
     """One flight's score so far."""
 
     launch: int
-    forcing: Memory
-    """The flight's next unread knot."""
     block: int
     """The block that its steps go into."""
-    nodes: int
     oldest: int
     newest: int
     """The ends of its list of kept blocks; 0 is none."""
@@ -210,7 +220,8 @@ class Block(Struct):
 
 BEFORE, END, FIRST_NODE = 1, 2, 3
 BLOCK_NODES = 65
-BLOCK_SIZE = (FIRST_NODE + BLOCK_NODES) * WIDTH
+BLOCK_SIZE = (FIRST_NODE + BLOCK_NODES + 1) * WIDTH
+"""One spare row makes the count odd, so that blocks do not share cache sets."""
 
 STAGES = 8
 """New evaluations of the force in one step. Their times fill one vector."""
@@ -218,7 +229,7 @@ STAGE_SIZE = 4 * (STAGES + 1) * WIDTH
 """Doubles for one pack's accelerations at each stage, and its tangent's."""
 
 # The rows of `Job.samples`. A lane's table has the first five.
-T, X, Y, VX, VY, PHASE = range(6)
+T, X, Y, VX, VY, PHASE, TURN = range(7)
 CYCLE_SIZE = 6
 
 problem_at = viewer(Problem)

@@ -27,6 +27,7 @@ from orbital_desktop.engine.kernel.layout import (
     END,
     FIRST_NODE,
     PHASE,
+    TURN,
     VX,
     VY,
     Job,
@@ -58,6 +59,14 @@ def _put(rows: Memory, room: int, index: int, sample: Sample) -> None:
     rows[VY * room + index] = sample.vy
 
 
+@inlined
+def _put_many(rows: Memory, room: int, index: int, states: tuple[Lanes, ...]) -> None:
+    store(rows, X * room + index, states[0])
+    store(rows, Y * room + index, states[1])
+    store(rows, VX * room + index, states[2])
+    store(rows, VY * room + index, states[3])
+
+
 @compiled
 def make_samples(job: Job, memory: Memory) -> int:
     """Fill `job.samples` from a block. Row 0 is the sample before it; the last row is returned."""
@@ -68,23 +77,22 @@ def make_samples(job: Job, memory: Memory) -> int:
     first = math.floor((before.t + _slack(before.t)) * rate) + 1
     slack = _slack(sample_at(memory, FIRST_NODE + max(block.nodes - 1, 0)).t)
     until = end.t if block.last else math.inf
-    number, lead, length = first, math.inf, math.inf
-    shape = weights(splat(0.0), 1.0)
-    for node in range(FIRST_NODE, FIRST_NODE + block.nodes - 1):
+    number, period, each = first, math.nan, 0
+    shape, last = weights(splat(0.0), 1.0), FIRST_NODE + block.nodes - 2
+    for node in range(FIRST_NODE, last + 1):
         a, b = sample_at(memory, node), sample_at(memory, node + 1)
-        h, stop = b.t - a.t, math.ceil((min(b.t, until) - slack) * rate)
+        h = b.t - a.t
+        if abs(h - period) < 1e-11 * step and node < last:
+            # Like the step before it, this one is a whole number of samples long.
+            _put_many(rows, room, number - first + 1, blend(shape, a, b))
+            number += each
+            continue
+        stop = math.ceil((min(b.t, until) - slack) * rate)
+        each = stop - number
+        period = h if 0 < each <= WIDTH and abs(h - each * step) < 1e-11 * step else math.nan
         while number < stop:
-            wait = number * step - a.t
-            # Steps from knot to knot meet their samples alike, and share the weights.
-            if abs(wait - lead) + abs(h - length) > 1e-11 * h:
-                lead, length = wait, h
-                shape = weights((wait + step * lane_numbers(0.0)) * (1.0 / h), h)
-            x, y, vx, vy = blend(shape, a, b)
-            index = number - first + 1
-            store(rows, X * room + index, x)
-            store(rows, Y * room + index, y)
-            store(rows, VX * room + index, vx)
-            store(rows, VY * room + index, vy)
+            shape = weights((lane_numbers(number) * step - a.t) * (1.0 / h), h)
+            _put_many(rows, room, number - first + 1, blend(shape, a, b))
             number = min(number + WIDTH, stop)
     count = number - first
     for index in range(0, count, WIDTH):
@@ -93,21 +101,27 @@ def make_samples(job: Job, memory: Memory) -> int:
         count += 1
         _put(rows, room, count, end)
     # The ship stands still through the rest of the last vector.
-    for row in range(X, Y + 1):
+    for row in range(VY + 1):
         store(rows, row * room + count + 1, splat(rows[row * room + count]))
     return count
 
 
 @compiled
-def _wide_turns(xs: Memory, ys: Memory) -> Lanes:
-    """The change of polar angle over eight intervals, of whatever size."""
-    turns, angle = splat(0.0), math.atan2(ys[0], xs[0])
+def _turn(xs: Memory, ys: Memory) -> float:
+    """The change of polar angle from one sample to the next, of whatever size."""
+    cross, dot = xs[0] * ys[1] - ys[0] * xs[1], xs[0] * xs[1] + ys[0] * ys[1]
+    if cross == 0.0 and dot == 0.0:  # One of them is at the origin, where the angle counts as 0.
+        return math.atan2(ys[1], xs[1]) - math.atan2(ys[0], xs[0])
+    return math.atan2(cross, dot)
+
+
+@compiled
+def _wide_turns(xs: Memory, ys: Memory, turns: Lanes) -> Lanes:
+    """Fill in the turns that are NaN, as they were too wide for the series."""
     for lane in range(WIDTH):
-        following = math.atan2(ys[lane + 1], xs[lane + 1])
-        turn, angle = following - angle, following
-        if abs(turn) > math.pi:
-            turn -= math.copysign(math.tau, turn)
-        turns = where(lane_numbers(0.0) == lane, turn, turns)
+        if math.isnan(pick(turns, lane)):
+            turn = _turn(shift(xs, lane), shift(ys, lane))
+            turns = where(lane_numbers(0.0) == lane, turn, turns)
     return turns
 
 
@@ -116,25 +130,33 @@ def wind(job: Job, tally: Tally, count: int, phase: float) -> float:
     """Fill in the samples' phases, from `phase` in row 0, and return the largest."""
     room = problem_at(job.problem, 0).sample_room
     xs, ys = shift(job.samples, X * room), shift(job.samples, Y * room)
-    phases = shift(job.samples, PHASE * room)
+    phases, turns = shift(job.samples, PHASE * room), shift(job.samples, TURN * room)
     index = 0
     while tally.direction == 0.0 and index < count:
-        turn = pick(_wide_turns(shift(xs, index), shift(ys, index)), 0)
+        turn = _turn(shift(xs, index), shift(ys, index))
         tally.direction = 0.0 if turn == 0.0 else math.copysign(1.0, turn)
         index += 1
-    phases[0], highest, direction = phase, splat(phase), tally.direction
+    # Three short loops: the processor overlaps their rounds better than those of a long one.
+    wide, direction = 0, tally.direction
     for index in range(0, count, WIDTH):
         x, y, x1, y1 = load(xs, index), load(ys, index), load(xs, index + 1), load(ys, index + 1)
         cross, dot = x * y1 - y * x1, x * x1 + y * y1
-        if bits(abs(cross) < _SMALL_TANGENT * dot) == ALL:
-            tangent = cross / dot
-            turns = tangent * polynomial(_ARCTANGENT, tangent * tangent)
-        else:
-            turns = _wide_turns(shift(xs, index), shift(ys, index))
-        climb = running_sum(where(lane_numbers(index) < count, direction * turns, 0.0))
-        store(phases, index + 1, phase + climb)
-        highest = maximum(phase + climb, highest)
-        phase += pick(climb, WIDTH - 1)
+        small = abs(cross) < _SMALL_TANGENT * dot
+        store(turns, index, where(small, cross / dot, math.nan))
+        wide |= bits(~small)
+    for index in range(0, count, WIDTH):
+        tangent = load(turns, index)
+        turn = tangent * polynomial(_ARCTANGENT, tangent * tangent)
+        if wide and bits(tangent == tangent) != ALL:
+            turn = _wide_turns(shift(xs, index), shift(ys, index), turn)
+        store(turns, index, direction * turn)
+    store(turns, count, splat(0.0))
+    phases[0], highest, reached = phase, splat(phase), splat(phase)
+    for index in range(0, count, WIDTH):
+        climb = running_sum(load(turns, index))
+        store(phases, index + 1, reached + climb)
+        highest = maximum(reached + climb, highest)
+        reached += splat(pick(climb, WIDTH - 1))
     record = pick(highest, 0)
     for lane in range(1, WIDTH):
         record = max(record, pick(highest, lane))

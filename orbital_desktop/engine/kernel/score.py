@@ -13,7 +13,6 @@ from orbital_desktop.engine.kernel.lanes import (
     Memory,
     bits,
     compiled,
-    compress,
     count_bits,
     floor,
     inlined,
@@ -24,6 +23,7 @@ from orbital_desktop.engine.kernel.lanes import (
     shift,
     splat,
     store,
+    store_chosen,
     where,
 )
 from orbital_desktop.engine.kernel.layout import (
@@ -47,7 +47,7 @@ from orbital_desktop.engine.kernel.samples import keep_path, make_samples, wind
 
 @inlined
 def block_memory(job: Job, number: int) -> Memory:
-    return shift(job.blocks, (number - 1) * BLOCK_SIZE)
+    return shift(job.blocks, number * BLOCK_SIZE)
 
 
 @inlined
@@ -90,21 +90,23 @@ def _harvest(
         high = (load(rows, PHASE * room + index + 1) - origin) * density
         mark, rise = floor(high), high - low
         gentle = bits((rise >= 0.0) & (rise < 1.0)) == ALL
-        if gentle and pick(floor(low), 0) == filled - 1 and filled > 0:
+        if gentle and filled > 0 and filled - 1 <= pick(low, 0) < filled:
             # Each interval passes one new phase at most.
-            passes, part = mark > low, (mark - low) / rise
+            passes, part = bits(mark > low), (mark - low) / rise
             for row in range(VY + 1):
                 a, b = load(rows, row * room + index), load(rows, row * room + index + 1)
-                store(table, row * table_room + filled, compress(passes, a + part * (b - a)))
-            filled += count_bits(bits(passes))
+                store_chosen(table, row * table_room + filled, passes, a + part * (b - a))
+            filled += count_bits(passes)
         elif bits((high >= filled) | (low >= filled)):
-            for lane in range(min(WIDTH, count - index)):
-                begin, end = pick(low, lane), pick(high, lane)
+            for sample in range(index, min(index + WIDTH, count)):
+                before = shift(rows, sample)
+                begin = (before[PHASE * room] - origin) * density
+                end = (before[PHASE * room + 1] - origin) * density
                 while filled <= max(begin, end) and filled < wanted:
                     share = 0.0 if filled <= begin else (filled - begin) / (end - begin)
                     for row in range(VY + 1):
-                        a, b = rows[row * room + index + lane], rows[row * room + index + lane + 1]
-                        table[row * table_room + filled] = a + share * (b - a)
+                        early, late = before[row * room], before[row * room + 1]
+                        table[row * table_room + filled] = early + share * (late - early)
                     filled += 1
         if filled < wanted:
             index += WIDTH
@@ -179,6 +181,7 @@ def _score_last_cycle(job: Job, lane: int) -> None:
         return
     # A hair denser, so that rounding cannot put the last phase beyond the record.
     density = (points - 1) / arc * (1.0 + 1e-15)
+    count = 0
     later, first, second, number = shift(table, points + WIDTH), 0, 0, tally.oldest
     while number:
         block = block_at(block_memory(job, number), 0)
@@ -186,6 +189,7 @@ def _score_last_cycle(job: Job, lane: int) -> None:
             count = make_samples(job, block_memory(job, number))
             wind(job, tally, count, block.phase)
             _, first = _harvest(job, 0, count, origin, density, table, first, points)
+        if block.record >= halfway:
             _, second = _harvest(job, 0, count, halfway, density, later, second, points)
         number = block.following
     if first == points and second == points:
@@ -193,13 +197,19 @@ def _score_last_cycle(job: Job, lane: int) -> None:
 
 
 @compiled
-def score_block(job: Job, lane: int, last: bool) -> None:
+def drop_block(job: Job, lane: int) -> None:
+    """For a flight that ended in its first block, with no score."""
+    _free_block(job, tally_at(job.tallies, lane).block)
+
+
+@compiled
+def score_block(job: Job, lane: int, nodes: int, last: bool) -> None:
     """Score the lane's open block. Unless the flight is over, open the one that follows it."""
     room, tally = problem_at(job.problem, 0).sample_room, tally_at(job.tallies, lane)
     number = tally.block
     memory = block_memory(job, number)
     block = block_at(memory, 0)
-    block.nodes, block.last, block.following = tally.nodes, last, 0
+    block.nodes, block.last, block.following = nodes, last, 0
     count = make_samples(job, memory)
     block.record = wind(job, tally, count, block.phase)
     if job.stride:
@@ -214,8 +224,7 @@ def score_block(job: Job, lane: int, last: bool) -> None:
         for row in range(VY + 1):
             following[BEFORE * WIDTH + row] = job.samples[row * room + count]
         block_at(following, 0).phase = job.samples[PHASE * room + count]
-        store(following, FIRST_NODE * WIDTH, load(memory, BLOCK_SIZE - WIDTH))
-        tally.nodes = 1
+        store(following, FIRST_NODE * WIDTH, load(memory, (FIRST_NODE + nodes - 1) * WIDTH))
 
     if not useful:
         _free_block(job, number)

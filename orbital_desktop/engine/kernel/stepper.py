@@ -78,19 +78,19 @@ def combine(_: Any, stages: Any, row: Any) -> Any:
 @inlined
 def _reach(place: Lanes, speed: Lanes, h: Lanes, stages: Memory, stage: int) -> Lanes:
     """One coordinate at a stage."""
-    return place + h * (NODES[stage] * speed + h * combine(stages, stage))
+    return (h * h) * combine(stages, stage) + ((NODES[stage] * h) * speed + place)
 
 
 @inlined
-def _clock_of(job: Job, index: int, stage: int) -> Memory:
-    """The force law's functions of time, for one pack at one stage."""
-    row = (0 if job.in_step else index * STAGES) + stage - 1
-    return shift(job.clocks, row * problem_at(job.problem, 0).clock_slots * WIDTH)
+def _clocks(job: Job, stage: int) -> tuple[Memory, int]:
+    """The force law's functions of time at one stage, and the way from pack to pack."""
+    size = problem_at(job.problem, 0).clock_slots * WIDTH
+    return shift(job.clocks, (stage - 1) * size), 0 if job.in_step else STAGES * size
 
 
 @inlined
-def _stages_of(job: Job, index: int, component: int) -> Memory:
-    return shift(job.stages, index * STAGE_SIZE + component * _COMPONENT)
+def _along(stages: Memory, index: int, component: int) -> Memory:
+    return shift(stages, index * STAGE_SIZE + component * _COMPONENT)
 
 
 def build_step(
@@ -102,38 +102,43 @@ def build_step(
 
         Both cases go through the one call of `clock`, and so give the same bits.
         """
-        problem = problem_at(job.problem, 0)
-        size = problem.clock_slots * WIDTH
-        leader, shared = ship_at(job.packs, job.leader), shift(job.clocks, STAGES * size)
-        for row in range(1 if job.in_step else job.pack_count * STAGES):
-            if job.in_step:
-                t, t1, part, target = splat(leader.t), splat(leader.t1), load(job.nodes, 0), shared
+        problem, packs, clocks, nodes = problem_at(job.problem, 0), job.packs, job.clocks, job.nodes
+        in_step, parameters, size = job.in_step, problem.parameters, problem.clock_slots * WIDTH
+        leader, shared = ship_at(packs, job.leader), shift(clocks, STAGES * size)
+        for row in range(1 if in_step else job.pack_count * STAGES):
+            if in_step:
+                t1, h, part, target = splat(leader.t1), splat(leader.h), load(nodes, 0), shared
             else:
-                pack = pack_at(job.packs, row >> 3)
-                t, t1, part = pack.t, pack.t1, splat(job.nodes[row & 7])
-                target = shift(job.clocks, row * size)
-            clock(t1 - (1.0 - part) * (t1 - t), problem.parameters, target)
-        if job.in_step:
-            for slot in range(problem.clock_slots):
+                pack = pack_at(packs, row >> 3)
+                t1, h, part, target = (
+                    pack.t1,
+                    pack.h,
+                    splat(nodes[row & 7]),
+                    shift(clocks, row * size),
+                )
+            clock(t1 - (1.0 - part) * h, parameters, target)
+        if in_step:
+            for slot in range(0, size, WIDTH):
                 for stage in range(STAGES):
-                    value = splat(shared[slot * WIDTH + stage])
-                    store(job.clocks, stage * size + slot * WIDTH, value)
+                    store(clocks, stage * size + slot, splat(shared[slot + stage]))
 
     @inlined
     def take_stage(job: Job, stage: int) -> None:
-        parameters = problem_at(job.problem, 0).parameters
+        # Read once: for all that LLVM knows, any store could change the job.
+        parameters, packs, stages = problem_at(job.problem, 0).parameters, job.packs, job.stages
+        clocks, apart = _clocks(job, stage)
         for index in range(job.pack_count):
-            pack = pack_at(job.packs, index)
-            along_x, along_y = _stages_of(job, index, 0), _stages_of(job, index, 1)
+            pack = pack_at(packs, index)
+            along_x, along_y = _along(stages, index, 0), _along(stages, index, 1)
             if stage == 1:
                 store(along_x, 0, pack.ax)
                 store(along_y, 0, pack.ay)
-            h, rest = pack.t1 - pack.t, 1.0 - NODES[stage]
+            h, rest = pack.h, 1.0 - NODES[stage]
             x = _reach(pack.x, pack.vx, h, along_x, stage)
             y = _reach(pack.y, pack.vy, h, along_y, stage)
-            push_x = pack.push_x1 - rest * (pack.push_x1 - pack.push_x)
-            push_y = pack.push_y1 - rest * (pack.push_y1 - pack.push_y)
-            ax, ay = acceleration(x, y, push_x, push_y, parameters, _clock_of(job, index, stage))
+            push_x = pack.push_x1 - rest * pack.rise_x
+            push_y = pack.push_y1 - rest * pack.rise_y
+            ax, ay = acceleration(x, y, push_x, push_y, parameters, shift(clocks, index * apart))
             store(along_x, stage * WIDTH, ax)
             store(along_y, stage * WIDTH, ay)
             if stage == STAGES:
@@ -152,10 +157,11 @@ def build_step(
         take_stage(job, 6)
         take_stage(job, 7)
         take_stage(job, 8)
+        (clocks, apart), packs, stages = _clocks(job, STAGES), job.packs, job.stages
         for index in range(job.pack_count):
-            pack = pack_at(job.packs, index)
-            pack.axis_x1, pack.axis_y1 = axis(_clock_of(job, index, STAGES))
-            _finish(job, pack, _stages_of(job, index, 0), _stages_of(job, index, 1))
+            pack = pack_at(packs, index)
+            pack.axis_x1, pack.axis_y1 = axis(shift(clocks, index * apart))
+            _finish(job, pack, _along(stages, index, 0), _along(stages, index, 1))
 
     return step
 
@@ -163,7 +169,7 @@ def build_step(
 @inlined
 def _finish(job: Job, pack: Pack, along_x: Memory, along_y: Memory) -> None:
     """The new velocity, and the error beside its tolerance, both over one denominator."""
-    problem, h = problem_at(job.problem, 0), pack.t1 - pack.t
+    problem, h = problem_at(job.problem, 0), pack.h
     vx = pack.vx + h * combine(along_x, VELOCITY_ROW)
     vy = pack.vy + h * combine(along_y, VELOCITY_ROW)
     miss = abs(combine(along_x, POSITION_ERROR_ROW)) + abs(combine(along_y, POSITION_ERROR_ROW))
@@ -183,17 +189,18 @@ def build_tangent_step(tangent: Callable[..., Any]) -> Callable[[int], None]:
         job = job_at(memory_at(address), 0)
         problem = problem_at(job.problem, 0)
         for stage in range(1, STAGES + 1):
+            (clocks, apart), packs, stages = _clocks(job, stage), job.packs, job.stages
             for index in range(job.pack_count):
-                pack = pack_at(job.packs, index)
-                along_dx, along_dy = _stages_of(job, index, 2), _stages_of(job, index, 3)
+                pack = pack_at(packs, index)
+                along_dx, along_dy = _along(stages, index, 2), _along(stages, index, 3)
                 store(along_dx, 0, pack.dax)
                 store(along_dy, 0, pack.day)
-                h = pack.t1 - pack.t
-                x = _reach(pack.x, pack.vx, h, _stages_of(job, index, 0), stage)
-                y = _reach(pack.y, pack.vy, h, _stages_of(job, index, 1), stage)
+                h = pack.h
+                x = _reach(pack.x, pack.vx, h, _along(stages, index, 0), stage)
+                y = _reach(pack.y, pack.vy, h, _along(stages, index, 1), stage)
                 dx = _reach(pack.dx, pack.dvx, h, along_dx, stage)
                 dy = _reach(pack.dy, pack.dvy, h, along_dy, stage)
-                dax, day = tangent(x, y, dx, dy, problem.parameters, _clock_of(job, index, stage))
+                dax, day = tangent(x, y, dx, dy, problem.parameters, shift(clocks, index * apart))
                 store(along_dx, stage * WIDTH, dax)
                 store(along_dy, stage * WIDTH, day)
                 if stage == STAGES:
@@ -212,7 +219,7 @@ def _stretch(pack: Pack, tangent: tuple[Lanes, ...], start: float) -> None:
     between ln |delta| and its mean so far. MEGNO is the mean of Y.
     """
     dx, dy, dvx, dvy, dax, day = tangent
-    accepted, h, age = pack.error < pack.allowed, pack.t1 - pack.t, pack.t1 - start
+    accepted, h, age = pack.error < pack.allowed, pack.h, pack.t1 - start
     length = sqrt(dx * dx + dy * dy + dvx * dvx + dvy * dvy)
     shrink, growth = 1.0 / length, pack.log_growth + log(length)
     integral = pack.log_integral + 0.5 * h * (pack.log_growth + growth)

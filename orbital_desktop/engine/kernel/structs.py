@@ -30,6 +30,7 @@ class Struct:
     """Subclasses need `from __future__ import annotations`: the annotations' names are read."""
 
     dtype: ClassVar[np.dtype[np.void]]
+    _zeros: ClassVar[dict[str, float]]
     size: ClassVar[int]
     """In doubles, rounded up to whole vectors."""
 
@@ -37,13 +38,14 @@ class Struct:
         names, formats = zip(
             *((n, _KINDS[k][1]) for n, k in cls.__annotations__.items()), strict=True
         )
+        cls._zeros = dict.fromkeys(names, 0)
         cls.size = -(-np.dtype(",".join(formats)).itemsize // (8 * WIDTH)) * WIDTH
         cls.dtype = np.dtype({"names": names, "formats": formats, "itemsize": 8 * cls.size})
 
     @classmethod
     def make(cls, **values: float) -> NDArray[np.void]:
         """An array of one struct. Fields that are not given are 0."""
-        return np.array([tuple(values.get(name, 0) for name in cls.__annotations__)], cls.dtype)
+        return np.array([tuple((cls._zeros | values).values())], cls.dtype)
 
 
 class _View(types.Type):  # type: ignore[misc]
