@@ -1,3 +1,221 @@
+"""simulate and survey."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from orbital_desktop import paths
+from orbital_desktop.cli import console
+from orbital_desktop.cli.console import JsonOption, ScenarioOption, ThreadsOption
+from orbital_desktop.errors import InputError, OrbitalError, wrong
+
+if TYPE_CHECKING:
+    from orbital_desktop.engine.ensemble import EnsembleJob
+    from orbital_desktop.engine.survey_map import MapJob
+
 commands = typer.Typer()
+
+_REFERENCE = "the scenario's reference velocity by default."
+VxOption = Annotated[float | None, typer.Option(help=f"The launch along x; {_REFERENCE}")]
+VyOption = Annotated[float | None, typer.Option(help=f"The launch along y; {_REFERENCE}")]
+ExperimentOption = Annotated[
+    str | None, typer.Option(metavar="JSON", help='Such as \'{"terms": {"forcing": false}}\'.')
+]
+UntilExitOption = Annotated[bool, typer.Option("--until-exit", help="Lift the horizon.")]
+GuardOption = Annotated[
+    float | None, typer.Option(help="Fly until exit, but give up at this time.")
+]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Fly on this Dask scheduler's workers.")
+]
+_MegnoOption = Annotated[bool, typer.Option("--megno", help="Measure chaos: 2 is regular.")]
+_RangeOption = Annotated[
+    tuple[float, float] | None,
+    typer.Option(metavar="LOW HIGH", help="A little wider than the escape speed by default."),
+]
+
+
+def experiment_in(text: str | None) -> dict[str, Any] | None:
+    import json
+
+    remedy = "should be a JSON object, such as '{\"interval\": [0, 45]}'"
+    try:
+        experiment = {} if text is None else json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise wrong("experiment", f"{remedy} ({error})") from None
+    if not isinstance(experiment, dict):
+        raise wrong("experiment", remedy)
+    return experiment or None
+
+
+@commands.command()
+def simulate(
+    scenario: ScenarioOption = console.DEFAULT_SCENARIO,
+    vx: VxOption = None,
+    vy: VyOption = None,
+    experiment: ExperimentOption = None,
+    until_exit: UntilExitOption = False,
+    guard: GuardOption = None,
+    megno: _MegnoOption = False,
+    output: Annotated[
+        Path | None, typer.Option(help="Also save it: h5, csv, png, svg, pdf, gif, mp4 or html.")
+    ] = None,
+    plot: Annotated[
+        str, typer.Option(help="What the output shows: orbit, time, section or zero-velocity.")
+    ] = "orbit",
+    json: JsonOption = False,
+) -> None:
+    """Fly one launch, and score it."""
+    changes, problem = experiment_in(experiment), console.load(scenario)
+
+    from orbital_desktop.engine import lifetime, solver
+    from orbital_desktop.engine.conditions import base_conditions
+
+    if output:
+        from orbital_desktop.exports import robustness
+
+        output = robustness.checked_flight_output(problem, output, plot)
+    elif plot != "orbit":
+        raise wrong("plot", "needs a file to draw in; add --output, such as --output flight.png")
+    launch = solver.launch_or_reference(problem, vx, vy)
+    if endless := until_exit or guard is not None:
+        flight = lifetime.simulate_until_exit(problem, *launch, changes, guard=guard, megno=megno)
+    else:
+        flight = solver.simulate(problem, *launch, changes, megno=megno)
+    if output:
+        robustness.export_flight(problem, flight, output, plot)
+
+    guard = flight.conditions.interval[1] if endless else None
+    scope = solver.conditions_for(problem, changes).describe(base_conditions(problem))
+    document = {
+        "scenario": problem.id,
+        "vx": flight.vx,
+        "vy": flight.vy,
+        "score": flight.score,
+        "outcome": flight.outcome,
+        "end_time": flight.end_time,
+        "turns": flight.turns,
+        "cycles": len(flight.cycles),
+        "similarities": flight.similarities.tolist(),
+        "final_state": flight.states[-1].tolist(),
+        "megno": flight.megno,
+        "until_exit": endless,
+        "guard": guard,
+        "samples": len(flight.times),
+        "stride": flight.stride,
+        "thinned": flight.stride > 1,
+        "conditions": flight.conditions,
+        "output": output,
+    }
+    scored = f"S = {flight.score or 0:.10g} over {len(flight.cycles):,} cycles"
+    thinned = f"thinned to one sample in {flight.stride:,}; the score uses them all"
+    rows = {
+        "Scenario": f"{problem.id}, {scope}",
+        "Launch": f"vx = {flight.vx!r}, vy = {flight.vy!r}",
+        "Outcome": f"{flight.outcome} ({flight.outcome.words})",
+        "End time": flight.end_time,
+        "Score": "none" if flight.score is None else scored,
+        "Turns": f"{flight.turns:.6g}",
+        "MEGNO": flight.megno and f"{flight.megno:.4g} (it tends to 2 on a regular orbit)",
+        "Runaway guard": guard,
+        "Path": thinned if flight.stride > 1 else None,
+        "Saved": output,
+    }
+    console.answer(document, json, console.table(rows))
+    if flight.score is None:
+        raise OrbitalError(
+            f"the flight could not be solved past t = {flight.end_time:.6g}. It may have met a "
+            "body that has no collision radius, or a place where a term has no value."
+        )
+
+
+def save_job(
+    job: "MapJob | EnsembleJob", output: Path, threads: int | None, scheduler: str | None
+) -> int:
+    """Stream a job to its file. Returns how many rows an earlier command had left."""
+    from orbital_desktop import jobs
+    from orbital_desktop.storage.tile_store import store_path
+
+    if output.suffix.lower() not in (".h5", ".hdf5"):
+        raise InputError(f"{output}: end the name in .h5. `export` makes figures and CSV from it.")
+    with paths.writing(output):
+        paths.require_new(output)
+    try:
+        with console.progress_bar("Flying", job.count) as advance:
+            return jobs.fly_to_file(job, output, threads, scheduler, advance)
+    except KeyboardInterrupt:
+        if store_path(output).exists():
+            console.note("Stopped. Give the same command again to go on from here.")
+        raise
+
+
+def outcomes_text(counts: dict[str, int]) -> str:
+    total = sum(counts.values())
+    return ", ".join(f"{name} {count:,} ({count / total:.1%})" for name, count in counts.items())
+
+
+@commands.command()
+def survey(
+    scenario: ScenarioOption = console.DEFAULT_SCENARIO,
+    size: Annotated[int, typer.Option(help="Launches along each side.")] = 256,
+    output: Annotated[
+        Path | None, typer.Option(help="The new HDF5 file; survey.h5 by default.")
+    ] = None,
+    vx_range: _RangeOption = None,
+    vy_range: _RangeOption = None,
+    megno: _MegnoOption = False,
+    forcings: Annotated[
+        int | None, typer.Option(help="Add survival and mean S under this many forcings.")
+    ] = None,
+    experiment: ExperimentOption = None,
+    threads: ThreadsOption = None,
+    scheduler: SchedulerOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Map the launch velocities. If it is stopped, the same command resumes."""
+    changes, problem = experiment_in(experiment), console.load(scenario)
+
+    from orbital_desktop.engine.flight import OUTCOMES
+    from orbital_desktop.engine.survey_map import MapJob
+    from orbital_desktop.storage.results import open_map
+
+    job = MapJob.plan(
+        problem,
+        size,
+        vx_range=vx_range,
+        vy_range=vy_range,
+        megno=megno,
+        forcings=forcings,
+        experiment=changes,
+    )
+    output = output or paths.unused_path(Path("survey.h5"))
+    resumed = save_job(job, output, threads, scheduler)
+    flown = open_map(output)
+    table, best = flown.survey(), None
+    if (index := table.best) is not None:
+        best = dict(zip(("vx", "vy"), table.velocities[index].tolist(), strict=True))
+        best |= {name: layer.flat[index].item() for name, layer in flown.layers.items()}
+        best["outcome"] = OUTCOMES[table.outcome_code[index]]
+    document = {
+        "scenario": problem.id,
+        **job.model_dump(include={"size", "vx_range", "vy_range", "forcings"}),
+        "launches": job.count,
+        "layers": list(flown.layers),
+        "outcomes": table.outcome_counts(),
+        "best": best,
+        "resumed": resumed,
+        "output": output,
+    }
+    spans = "vx from {:g} to {:g}, vy from {:g} to {:g}".format(*job.vx_range, *job.vy_range)
+    rows = {
+        "Map": f"{size} x {size} launches in {problem.id}, {spans}",
+        "Layers": ", ".join(flown.layers),
+        "Outcomes": outcomes_text(table.outcome_counts()),
+        "Best launch": best and "vx = {vx!r}, vy = {vy!r}: S = {score:.7g}".format(**best),
+        "Resumed": f"after {resumed:,} launches" if resumed else None,
+        "Saved": output,
+    }
+    console.answer(document, json, console.table(rows))
+    if best is None:
+        raise OrbitalError("no launch could be solved. Check the scenario's terms at its start.")

@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
+import numpy as np
+
 from orbital_desktop.engine import limits
 from orbital_desktop.errors import InputError
 
@@ -69,6 +71,14 @@ def parse(text: str, names: Collection[str] | None) -> ast.expr:
     return tree
 
 
+def check(text: str, names: Collection[str]) -> None:
+    """As `parse`, and also refuse what has no value whatever the names stand for, as in x / 0."""
+    unknown = np.full(1, math.nan)
+    functions = dict.fromkeys(FUNCTIONS, operator.pos)
+    with np.errstate(all="ignore"):
+        evaluate(parse(text, names), dict.fromkeys(names, unknown), functions)
+
+
 def _operands(node: ast.expr) -> list[ast.expr]:
     match node:
         case ast.Name():
@@ -99,14 +109,22 @@ def evaluate(
         return values[node.id]
     operands = [evaluate(operand, values, functions) for operand in _operands(node)]
     numeric = all(isinstance(operand, float) for operand in operands)
+    result: Any
     try:
         match node:
             case ast.Call(ast.Name(name)):
                 result = (FUNCTIONS if numeric else functions)[name](*operands)
+            case ast.BinOp(op=ast.Div()) if isinstance(operands[1], float) and not operands[1]:
+                raise ZeroDivisionError
             case ast.BinOp(op=op) | ast.UnaryOp(op=op):
                 result = _OPERATORS[type(op)](*operands)
             case _:
                 result = float(ast.literal_eval(node))
+        if getattr(result, "is_number", False):
+            # The symbols have cancelled, as in x / x.
+            if not result.is_extended_real:
+                raise ValueError
+            numeric, result = True, float(result)
         if isinstance(result, complex):
             raise ValueError
         if numeric and not math.isfinite(result):

@@ -10,7 +10,9 @@ from orbital_desktop.engine import expression
 from orbital_desktop.engine.scenario import TERM_NAMES, Term
 from orbital_desktop.errors import InputError, wrong
 
-x, y, t, eta_x, eta_y = sympy.symbols("x y t eta_x eta_y", real=True)
+# Not declared real: SymPy would then rewrite a user's formula in functions that we cannot print.
+x, y, t = sympy.symbols("x y t")
+eta_x, eta_y = sympy.symbols("eta_x eta_y", real=True)
 a, w_m, k, w_r, sigma, phase, w_b = sympy.symbols("a w_m k w_r sigma phase w_b", real=True)
 POSITION = sympy.Matrix([x, y])
 
@@ -20,6 +22,17 @@ class gate(sympy.Function):  # type: ignore[misc]
 
     def _eval_derivative(self, symbol: sympy.Symbol) -> sympy.Expr:
         return gate(self.args[0], self.args[1].diff(symbol))
+
+
+class ABS(sympy.Function):  # type: ignore[misc]
+    """Of a real number. SymPy's own Abs has a derivative in real and imaginary parts."""
+
+    def fdiff(self, _: int = 1) -> sympy.Expr:
+        return SIGN(self.args[0])
+
+
+class SIGN(sympy.Function):  # type: ignore[misc]
+    """The derivative of ABS."""
 
 
 def axis(bodies: int) -> sympy.Matrix:
@@ -55,7 +68,7 @@ def terms(bodies: int, own: tuple[Term, ...]) -> dict[str, sympy.Matrix]:
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "abs": sympy.Abs,
+    "abs": ABS,
     "sqrt": sympy.sqrt,
     "exp": sympy.exp,
     "log": sympy.log,
@@ -71,6 +84,8 @@ def _read(text: str, key: str) -> sympy.Expr:
     try:
         part = sympy.S(expression.evaluate(expression.parse(text, TERM_NAMES), values, _FUNCTIONS))
         numbers = [float(number) for number in part.atoms(sympy.Number)]
+        if any(power.base.is_number and power.base <= 0 for power in part.atoms(sympy.Pow)):
+            raise InputError("raises 0 or a negative number to a power that varies")
         if part.has(sympy.I, sympy.zoo) or not all(map(math.isfinite, numbers)):
             raise InputError("is not a finite real number")
     except (InputError, OverflowError) as error:

@@ -6,6 +6,8 @@ PHASE_SAMPLES = 4096
 STEPS = 20_000_000
 """Attempted steps in one flight. A flight that needs more ends as `solver_error`."""
 SURVEY_LAUNCHES = 4096**2
+FORCINGS = 10_000_000
+BASELINE_FORCINGS = 100_000
 TERMS = 16
 EXPRESSION_CHARACTERS = 2000
 EXPRESSION_NODES = 400

@@ -38,12 +38,15 @@ def _code(node: Any) -> str:
         factors = sympy.Mul.make_args(node)
         below = [f for f in factors if f.is_Pow and f.exp.is_number and f.exp < 0]
         above = " * ".join(_code(f) for f in factors if f not in below) or "1.0"
-        divisor = " * ".join(_power(f.base, -f.exp) for f in below)
-        return f"({above} / ({divisor}))" if below else f"({above})"
+        # 1 / r**1.5 is sqrt(r) / r**2, in which the root and the division run side by side.
+        halves = [f for f in below if float(f.exp) % 1 == 0.5]
+        divisor = " * ".join(_power(f.base, -f.exp + (0.5 if f in halves else 0)) for f in below)
+        roots = "".join(f" * sqrt({_code(f.base)})" for f in halves)
+        return f"({above} / ({divisor}){roots})" if below else f"({above})"
     if node.is_Pow:
         return _power(node.base, node.exp)
     arguments = ", ".join(map(_code, node.args))
-    if isinstance(node, sympy.sign):
+    if isinstance(node, force_law.SIGN):
         return f"copysign(1.0, {arguments})"
     return f"{type(node).__name__.lower()}({arguments})"
 
@@ -59,8 +62,21 @@ def _power(base: Any, exponent: Any) -> str:
 
 def _statements(results: Iterable[Any]) -> tuple[list[str], list[str]]:
     """Assignments of the shared parts, and each result in terms of them."""
-    shared, reduced = sympy.cse(list(results), sympy.numbered_symbols("part_"))
-    return [f"{name} = {_code(value)}" for name, value in shared], list(map(_code, reduced))
+    names, lines = sympy.numbered_symbols("part_"), []
+
+    def named_base(power: Any) -> Any:
+        """`_power` repeats its base, so nested powers would grow without bound."""
+        name = next(names)
+        lines.append(f"{name} = {_code(power.base)}")
+        return name**power.exp
+
+    def printed(value: Any) -> str:
+        return _code(value.replace(lambda node: node.is_Pow and node.base.args != (), named_base))
+
+    shared, reduced = sympy.cse(list(results), names)
+    for name, value in shared:
+        lines.append(f"{name} = {printed(value)}")
+    return lines, list(map(printed, reduced))
 
 
 def _function(header: str, lines: Sequence[str]) -> str:

@@ -1,13 +1,10 @@
 """Flying one launch, or many."""
 
 import math
-import os
 import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from functools import cache
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,15 +21,16 @@ from orbital_desktop.engine.flight import OUTCOMES, Flight, Floats, Outcome, Sur
 from orbital_desktop.engine.forcing import forcing_table
 from orbital_desktop.engine.machine import Records, machine_for
 from orbital_desktop.engine.scenario import Scenario
-from orbital_desktop.errors import Cancelled, InputError, wrong
+from orbital_desktop.engine.tiles import Progress as Progress
+from orbital_desktop.engine.tiles import Watch, hired
+from orbital_desktop.engine.tiles import thread_count as thread_count
+from orbital_desktop.engine.tiles import watcher as watcher
+from orbital_desktop.errors import InputError, wrong
 from orbital_desktop.schema import LARGEST
 
 Changes = Experiment | Conditions | Mapping[str, Any] | None
 """An experiment, as in docs/model.md, or the conditions of an earlier flight."""
-Progress = Callable[[int], None]
-"""Hears how many more launches are done."""
-
-_Tile, _Result = TypeVar("_Tile"), TypeVar("_Result")
+LARGEST_TILE = 8192
 
 
 def conditions_for(scenario: Scenario, experiment: Changes) -> Conditions:
@@ -46,6 +44,15 @@ def conditions_for(scenario: Scenario, experiment: Changes) -> Conditions:
     if checked.continuation:
         raise InputError("experiment.continuation: needs a saved flight; use continue_flight")
     return derive(scenario, checked)
+
+
+def compiled_conditions(scenario: Scenario, experiment: Changes) -> Conditions:
+    """For the work that only the compiled solver can do."""
+    conditions = conditions_for(scenario, experiment)
+    if conditions.solver.method != COMPILED:
+        remedy = "surveys, ensembles and flights until exit need the compiled solver; leave it out"
+        raise wrong("experiment.refinement.method", remedy)
+    return conditions
 
 
 def checked_launches(velocities: ArrayLike) -> Floats:
@@ -70,14 +77,19 @@ def checked_launches(velocities: ArrayLike) -> Floats:
     return launches
 
 
-def watcher(*stops: threading.Event | None) -> Callable[..., None]:
-    """A function that raises Cancelled once any of the events is set."""
+def checked_launch(vx: float, vy: float) -> tuple[float, float]:
+    if isinstance(vx, bool) or isinstance(vy, bool):
+        raise InputError("vx, vy: should be numbers, not true or false")
+    vx, vy = checked_launches([[vx, vy]])[0].tolist()
+    return vx, vy
 
-    def watch(*_: object) -> None:
-        if any(stop is not None and stop.is_set() for stop in stops):
-            raise Cancelled
 
-    return watch
+def launch_or_reference(
+    scenario: Scenario, vx: float | None, vy: float | None
+) -> tuple[float, float]:
+    """A component that is not given is that of the scenario's reference velocity."""
+    own_x, own_y = scenario.setup.reference_velocity
+    return checked_launch(own_x if vx is None else vx, own_y if vy is None else vy)
 
 
 def simulate(
@@ -93,11 +105,21 @@ def simulate(
 ) -> Flight:
     """Fly one launch, and keep its path. `forcing` replaces the scenario's own table."""
     conditions = conditions_for(scenario, experiment)
-    if isinstance(vx, bool) or isinstance(vy, bool):
-        raise InputError("vx, vy: should be numbers, not true or false")
-    launch = checked_launches([[vx, vy]])
-    (vx, vy), watch = launch[0].tolist(), watcher(stop)
     forcing = forcing_table(scenario) if forcing is None else forcing
+    return fly(scenario, conditions, checked_launch(vx, vy), forcing, megno, stride, watcher(stop))
+
+
+def fly(
+    scenario: Scenario,
+    conditions: Conditions,
+    velocity: tuple[float, float],
+    forcing: Floats,
+    megno: bool,
+    stride: int,
+    watch: Watch,
+) -> Flight:
+    """`simulate`, for arguments that are already checked."""
+    (vx, vy), launch = velocity, np.array([velocity])
     if conditions.solver.method != COMPILED:
         from orbital_desktop.engine import crosscheck
 
@@ -108,7 +130,7 @@ def simulate(
     result, (times, states, cycles) = machine.record(launch, forcing, megno, watch, max(stride, 1))
     score, end_time, code, turns, chaos, _ = result.item()
     outcome = OUTCOMES[code]
-    # The solver moves a time that is within tolerance of a knot. The flight shows the one asked for.
+    # The solver moves a time that is within tolerance of a knot. A flight shows the one asked for.
     times[0] = conditions.interval[0]
     if outcome is Outcome.HORIZON_REACHED:
         times[-1] = end_time
@@ -146,37 +168,16 @@ def continue_flight(
     return simulate(scenario, vx, vy, continued(scenario, flight, end, experiment), forcing=forcing)
 
 
-def thread_count(threads: int | None) -> int:
-    """The number asked for, or else one for each core that this process may use."""
-    if threads is None:
-        usable = getattr(os, "sched_getaffinity", None)
-        return len(usable(0)) if usable else os.cpu_count() or 1
-    if not isinstance(threads, int) or not 1 <= threads <= 1024:
-        raise InputError(f"threads: should be a whole number from 1 to 1024, not {threads!r}")
-    return threads
-
-
-@cache
-def _pool(threads: int, _process: int) -> Executor:
-    """A forked process inherits no threads, so each process has pools of its own."""
-    return ThreadPoolExecutor(threads, "orbital-survey")
-
-
-def in_order(
-    work: Callable[[_Tile], _Result], tiles: Iterable[_Tile], executor: Executor, ahead: int
-) -> Iterator[_Result]:
-    """`work` on each tile, with at most `ahead` tiles in hand, so that memory stays bounded."""
-    pending: deque[Future[_Result]] = deque()
-    try:
-        for tile in tiles:
-            pending.append(executor.submit(work, tile))
-            if len(pending) >= ahead:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        for future in pending:
-            future.cancel()
+def fly_tile(
+    scenario: Scenario,
+    conditions: Conditions,
+    forcing: Floats | None,
+    megno: bool,
+    launches: Floats,
+    watch: Watch,
+) -> Records:
+    forcing = forcing_table(scenario) if forcing is None else forcing
+    return machine_for(scenario, conditions).fly(launches, forcing, megno, watch)
 
 
 def survey(
@@ -187,26 +188,16 @@ def survey(
     *,
     forcing: Floats | None = None,
     megno: bool = False,
+    scheduler: str | None = None,
     progress: Progress | None = None,
     stop: threading.Event | None = None,
 ) -> Survey:
-    """Fly many launches, and keep no paths. Setting `stop` raises Cancelled within milliseconds."""
-    conditions, launches = conditions_for(scenario, experiment), checked_launches(velocities)
-    if conditions.solver.method != COMPILED:
-        remedy = "a survey flies on the compiled solver; leave it out, or fly single launches"
-        raise wrong("experiment.refinement.method", remedy)
-    count, threads = len(launches), thread_count(threads)
-    machine = machine_for(scenario, conditions)
-    shared = forcing_table(scenario) if forcing is None else forcing
-    abandoned = threading.Event()
-    watch = watcher(stop, abandoned)
-    size = min(max(-(-count // (threads * 2 - 1)), 48), 8192)
-    places = [slice(first, first + size) for first in range(0, count, size)]
+    """Fly many launches, and keep no paths. Setting `stop` raises Cancelled within milliseconds.
 
-    def work(place: slice) -> Records:
-        watch()
-        return machine.fly(launches[place], shared, megno, watch)
-
+    With the address of a Dask `scheduler`, its workers fly them in place of this process's threads.
+    """
+    conditions, launches = compiled_conditions(scenario, experiment), checked_launches(velocities)
+    count = len(launches)
     table = Survey(
         velocities=launches,
         score=np.empty(count),
@@ -214,20 +205,14 @@ def survey(
         outcome_code=np.empty(count, np.uint8),
         megno=np.empty(count) if megno else None,
     )
-    alone = threads == 1 or len(places) == 1
-    tiles = (
-        map(work, places)
-        if alone
-        else in_order(work, places, _pool(threads, os.getpid()), 4 * threads)
-    )
-    try:
-        for place, results in zip(places, tiles, strict=True):
-            table.score[place], table.end_time[place] = results["score"], results["end_time"]
-            table.outcome_code[place] = results["outcome"]
-            if table.megno is not None:
-                table.megno[place] = results["megno"]
-            if progress:
-                progress(len(results))
-    finally:
-        abandoned.set()
+
+    def keep(place: slice, results: Records) -> None:
+        table.score[place], table.end_time[place] = results["score"], results["end_time"]
+        table.outcome_code[place] = results["outcome"]
+        if table.megno is not None:
+            table.megno[place] = results["megno"]
+
+    work = partial(fly_tile, scenario, conditions, forcing, megno)
+    with hired(threads, scheduler) as workers:
+        workers.share(work, launches, LARGEST_TILE, keep, progress, stop)
     return table

@@ -1,0 +1,120 @@
+"""A square map of launch velocities, with a layer for each thing that is measured on it."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from orbital_desktop.engine import ensemble, limits, solver, velocity_map
+from orbital_desktop.engine.conditions import Conditions
+from orbital_desktop.engine.ensemble import AVERAGES, ENDING, Forcings, plain
+from orbital_desktop.engine.flight import Floats, Survey
+from orbital_desktop.engine.machine import Records
+from orbital_desktop.engine.scenario import Scenario
+from orbital_desktop.engine.tiles import Watch
+from orbital_desktop.engine.velocity_map import Range
+from orbital_desktop.schema import Checked, Count, Pair, Switch, fault
+
+
+class MapJob(Checked):
+    """Everything that decides a map. Its launches are numbered with vx changing fastest."""
+
+    scenario: Scenario
+    conditions: Conditions
+    size: Annotated[Count, Field(le=round(limits.SURVEY_LAUNCHES**0.5))]
+    vx_range: Pair
+    vy_range: Pair
+    megno: Switch = False
+    forcings: Forcings | None = None
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        for key in ("vx_range", "vy_range"):
+            least, most = getattr(self, key)
+            if least >= most:
+                raise fault(key, "should give the lower end first, and then a higher one")
+        return self
+
+    @classmethod
+    def plan(
+        cls,
+        scenario: Scenario,
+        size: int,
+        *,
+        vx_range: Range | None = None,
+        vy_range: Range | None = None,
+        megno: bool = False,
+        forcings: int | None = None,
+        experiment: solver.Changes = None,
+    ) -> Self:
+        conditions = solver.compiled_conditions(scenario, experiment)
+        wide = velocity_map.default_range(scenario)
+        asked = {
+            "size": plain(size),
+            "vx_range": wide if vx_range is None else vx_range,
+            "vy_range": wide if vy_range is None else vy_range,
+            "megno": megno,
+            "forcings": plain(forcings),
+        }
+        return cls.parse({"scenario": scenario, "conditions": conditions} | asked, "survey")
+
+    @property
+    def count(self) -> int:
+        return self.size**2
+
+    @property
+    def row(self) -> np.dtype[Any]:
+        chaos = [("megno", "f8")] if self.megno else []
+        return np.dtype(ENDING + chaos + (AVERAGES if self.forcings else []))
+
+    @property
+    def largest_tile(self) -> int:
+        return ensemble.largest_map_tile(self.forcings or 1)
+
+    @property
+    def axes(self) -> tuple[Floats, Floats]:
+        return np.linspace(*self.vx_range, self.size), np.linspace(*self.vy_range, self.size)
+
+    def launches(self, numbers: range) -> Floats:
+        (vx, vy), number = self.axes, np.arange(numbers.start, numbers.stop)
+        return np.column_stack([vx[number % self.size], vy[number // self.size]])
+
+    def fly(self, numbers: range, watch: Watch) -> Records:
+        scenario, conditions, launches = self.scenario, self.conditions, self.launches(numbers)
+        parts = [solver.fly_tile(scenario, conditions, None, self.megno, launches, watch)]
+        if self.forcings:
+            parts.append(ensemble.averages(scenario, conditions, self.forcings, launches, watch))
+        rows = np.empty(len(launches), self.row)
+        for part in parts:
+            for name in set(part.dtype.names or ()) & set(self.row.names or ()):
+                rows[name] = part[name]
+        return rows
+
+
+@dataclass(frozen=True, eq=False)
+class SurveyMap:
+    job: MapJob
+    layers: dict[str, NDArray[Any]]
+    """(size, size), indexed [vy, vx]: score, end_time and outcome under the scenario's own forcing,
+    and those of megno, survival, mean_score and mean_lifetime that were asked for."""
+
+    @classmethod
+    def of(cls, job: MapJob, rows: Records) -> Self:
+        shape = job.size, job.size
+        return cls(job, {name: rows[name].reshape(shape) for name in job.row.names or ()})
+
+    @property
+    def vx(self) -> Floats:
+        return self.job.axes[0]
+
+    @property
+    def vy(self) -> Floats:
+        return self.job.axes[1]
+
+    def survey(self) -> Survey:
+        """The same launches as a table."""
+        flat = {name: layer.reshape(-1) for name, layer in self.layers.items()}
+        launches = velocity_map.grid(self.job.vx_range, self.job.vy_range, self.job.size)
+        return Survey(launches, flat["score"], flat["end_time"], flat["outcome"], flat.get("megno"))

@@ -1,0 +1,189 @@
+"""Cutting work into tiles, and feeding them to local threads or to a Dask cluster."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from orbital_desktop.engine.flight import Floats
+from orbital_desktop.engine.machine import Records
+from orbital_desktop.errors import Cancelled, InputError, OrbitalError
+
+Progress = Callable[[int], None]
+"""Hears how many more launches are done."""
+Watch = Callable[..., None]
+"""Called every few milliseconds by the work on a tile. It raises Cancelled to end that work."""
+
+CONNECT_SECONDS = 10
+_FEWEST = 48
+"""Launches that fill the solver's lanes once."""
+
+_Tile = TypeVar("_Tile", range, Floats)
+
+
+def watcher(*stops: threading.Event | None) -> Watch:
+    """A function that raises Cancelled once any of the events is set."""
+
+    def watch(*_: object) -> None:
+        if any(stop is not None and stop.is_set() for stop in stops):
+            raise Cancelled
+
+    return watch
+
+
+def thread_count(threads: int | None) -> int:
+    """The number asked for, or else one for each core that this process may use."""
+    if threads is None:
+        usable = getattr(os, "sched_getaffinity", None)
+        return len(usable(0)) if usable else os.cpu_count() or 1
+    if not isinstance(threads, int) or not 1 <= threads <= 1024:
+        raise InputError(f"threads: should be a whole number from 1 to 1024, not {threads!r}")
+    return threads
+
+
+@cache
+def _pool(threads: int, _process: int) -> Executor:
+    """A forked process inherits no threads, so each process has pools of its own."""
+    return ThreadPoolExecutor(threads, "orbital-survey")
+
+
+class Job(Protocol):
+    """Numbered rows of results, each of which is the same however they are cut into tiles."""
+
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def row(self) -> np.dtype[Any]: ...
+
+    @property
+    def largest_tile(self) -> int: ...
+
+    def fly(self, numbers: range, /, watch: Watch) -> Records: ...
+
+
+class Workers(NamedTuple):
+    threads: int
+    cluster: Executor | None = None
+
+    def share(
+        self,
+        work: Callable[[_Tile, Watch], Records],
+        items: _Tile,
+        largest: int,
+        keep: Callable[[slice, Records], None],
+        progress: Progress | None = None,
+        stop: threading.Event | None = None,
+    ) -> None:
+        """Do `work` on tiles of at most `largest` items, and `keep` their rows in order."""
+        size = min(max(-(-len(items) // (self.threads * 2 - 1)), _FEWEST), largest)
+        places = [slice(first, first + size) for first in range(0, len(items), size)]
+        abandoned = threading.Event()
+        watch, tiles = watcher(stop, abandoned), (items[place] for place in places)
+        executor, task = self.cluster, partial(_work_here, work, watch)
+        if executor:
+            from orbital_desktop import provenance
+
+            task = partial(_work_there, work, provenance.current().fingerprint)
+        elif self.threads > 1 and len(places) > 1:
+            executor = _pool(self.threads, os.getpid())
+        results = in_order(task, tiles, executor, 4 * self.threads, watch)
+        try:
+            for place, rows in zip(places, results, strict=True):
+                keep(place, rows)
+                if progress:
+                    progress(len(rows))
+        finally:
+            abandoned.set()
+            results.close()
+
+    def gather(self, job: Job, progress: Progress | None, stop: threading.Event | None) -> Records:
+        """All of a job's rows, in memory."""
+        rows = np.empty(job.count, job.row)
+        self.share(job.fly, range(job.count), job.largest_tile, rows.__setitem__, progress, stop)
+        return rows
+
+
+def _work_here(work: Callable[[_Tile, Watch], Records], watch: Watch, tile: _Tile) -> Records:
+    watch()
+    return work(tile, watch)
+
+
+def _work_there(work: Callable[[_Tile, Watch], Records], fingerprint: str, tile: _Tile) -> Records:
+    from orbital_desktop import provenance
+
+    if (theirs := provenance.current()).fingerprint != fingerprint:
+        raise OrbitalError(
+            f"scheduler: a worker runs other code, {theirs.label}. "
+            "Install this version on every worker, and restart them."
+        )
+    return work(tile, watcher())
+
+
+def in_order(
+    work: Callable[[_Tile], Records],
+    tiles: Iterable[_Tile],
+    executor: Executor | None,
+    most: int,
+    watch: Watch,
+) -> Generator[Records]:
+    """`work` on each tile, with at most `most` tiles in hand, so that memory stays bounded."""
+    if executor is None:
+        yield from map(work, tiles)
+        return
+    pending: deque[Future[Records]] = deque()
+
+    def oldest() -> Records:
+        while not wait([pending[0]], timeout=0.05).done:
+            watch()
+        return pending.popleft().result()
+
+    try:
+        for tile in tiles:
+            pending.append(executor.submit(work, tile))
+            if len(pending) >= most:
+                yield oldest()
+        while pending:
+            yield oldest()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+@contextmanager
+def hired(threads: int | None, scheduler: str | None = None) -> Iterator[Workers]:
+    """This process's threads, or the workers of the Dask scheduler at that address."""
+    local = Workers(thread_count(threads))
+    if scheduler is None:
+        yield local
+        return
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("scheduler: needs Dask; pip install 'orbital-desktop[dask]'") from None
+    # Without an address, Dask would start a cluster of its own.
+    if not isinstance(scheduler, str) or not scheduler.strip():
+        raise InputError("scheduler: should be an address, such as tcp://127.0.0.1:8786")
+    try:
+        client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"scheduler: cannot connect to {scheduler} ({error}). "
+            "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
+        ) from None
+    with client:
+        try:
+            # A cluster that grows on demand has no workers until it is given tiles.
+            size = max(sum(client.nthreads().values()), 2)
+            yield Workers(size, client.get_executor(pure=False))
+        except (CancelledError, distributed.KilledWorker, OSError, ImportError) as error:
+            raise OrbitalError(
+                f"scheduler: the cluster at {scheduler} did not finish ({error!r}). "
+                "Check that it is up and has Orbital Desktop, then give the command again."
+            ) from None
