@@ -4,6 +4,7 @@ import math
 from typing import Any, get_args
 
 from orbital_desktop.engine.conditions import Experiment
+from orbital_desktop.engine.expression import FUNCTIONS
 from orbital_desktop.episodes.commission import Assignment, Commission, ReportField
 from orbital_desktop.episodes.kinds import POWERS
 from orbital_desktop.episodes.planner import Action, Refusal, Situation
@@ -24,9 +25,10 @@ from orbital_desktop.episodes.tools.clouds import MOST_LAUNCHES
 from orbital_desktop.episodes.tools.table import TOOLS
 
 COMMISSION, FINISH = "commission", "finish"
-EXPRESSION = text(r"^[A-Za-z0-9_+*/(). -]{1,200}$")
+_SUM = text(rf"^([0-9.e+*/() -]|{'|'.join(FUNCTIONS)}){{1,200}}$")
+"""It has no names, since a strict schema cannot hold the mapping that gives their values."""
 _OBJECTIVE = text(r"^[A-Za-z][A-Za-z0-9_ .,;:()=+*/<>'?-]{0,299}$")
-_MOST_FIELDS, _DEEPEST = 6, 32
+_MOST_FIELDS, _MOST_REGIONS, _DEEPEST = 6, 4, 32
 _PLAIN_AFTER = 2
 """Refusals in a row, after which only the actions that are hardest to get wrong are offered."""
 
@@ -87,7 +89,7 @@ def _forms(name: str, situation: Situation, plain: bool) -> list[Schema]:
             sides = {side: index | saved for side, index in keys.items()}
             return [record(sides)] if len(episode.flights) > 1 else []
         case "math.arithmetic":
-            return [record({"expression": EXPRESSION})]
+            return [record({"expression": _SUM})]
         case "math.numeric":
             binary = situation.scenario.gravity.kind == "circular_binary"
             return [
@@ -108,6 +110,7 @@ def _experiment(situation: Situation) -> Schema:
 
 def _commission(situation: Situation, plain: bool) -> Schema:
     assignment = properties_of(Assignment)
+    assignment["regions"]["maxItems"] = _MOST_REGIONS
     flight = assignment.pop("flight")
     if flights := len(situation.episode.flights):
         assignment["flight"] = either(flight | {"maximum": flights}, NULL)

@@ -8,7 +8,6 @@ from orbital_desktop.episodes import reports
 from orbital_desktop.episodes.commission import ReportField
 from orbital_desktop.episodes.episode import Episode
 from orbital_desktop.episodes.planner import Refusal
-from orbital_desktop.episodes.planners.language.actions import EXPRESSION
 from orbital_desktop.episodes.planners.language.prompt import best_turn, shown_result
 from orbital_desktop.episodes.planners.language.provider import Schema
 from orbital_desktop.episodes.planners.language.strict import (
@@ -61,7 +60,7 @@ def _field(field: ReportField) -> Schema:
         case "enum":
             schema = choice(dict.fromkeys(field.values))
         case "expression":
-            schema = EXPRESSION
+            schema = text(r"^[A-Za-z0-9_+*/(). -]{1,200}$")
         case "array":
             schema = array(_field(field.fields[0]))
         case "record":

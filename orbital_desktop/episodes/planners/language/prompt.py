@@ -28,8 +28,8 @@ Your credit is the best S that your target admits. The Episode stops when anothe
 forecast to gain its cost. Reply with one JSON object and nothing else."""
 
 _KINDS = {
-    Kind.MATH: "calculates, and flies nothing",
-    Kind.SIMULATION: "flies launches in the complete scenario",
+    Kind.SIMULATION: "flies launches in the complete scenario, which earns credit",
+    Kind.MATH: "calculates, and flies nothing itself",
     Kind.SIMPARTS: "flies experiments on parts of the scenario",
 }
 _PURPOSES = {
@@ -45,7 +45,7 @@ def action_prompt(situation: Situation, offered: Mapping[str, list[Schema]]) -> 
         purpose = _PURPOSES.get(name) or TOOLS[name].purpose
         lines.append(f"- {name} {' or '.join(map(_signature, forms))}: {purpose}")
     if "commission" in offered:
-        lines += [f"  Kind {kind} {_KINDS[kind]}." for kind in situation.children]
+        lines += [f"  Kind {k} {does}." for k, does in _KINDS.items() if k in situation.children]
     request = 'Choose the next action, as {"action": {"tool": NAME, "arguments": {...}}}.'
     return _prompt(situation, "\n".join(lines), request)
 

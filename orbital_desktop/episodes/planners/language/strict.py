@@ -52,7 +52,8 @@ def either(*options: Schema) -> Schema:
 def properties_of(model: type[BaseModel]) -> dict[str, Schema]:
     """Each field's schema, for when it is given. An open mapping has none, and is left out."""
     schema = _loose(model)
-    return _properties(schema, schema.get("$defs", {}))
+    definitions = schema.get("$defs", {})
+    return _properties(definitions.get(model.__name__, schema), definitions)
 
 
 @cache

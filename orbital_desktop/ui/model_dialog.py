@@ -1,0 +1,199 @@
+"""The settings for language models, with a test of each role."""
+
+import os
+from typing import Any
+
+from PySide6.QtCore import QCoreApplication, Qt
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QLayout,
+    QLineEdit,
+    QWidget,
+)
+
+from orbital_desktop import planning
+from orbital_desktop.episodes.planners.language import endpoint
+from orbital_desktop.episodes.planners.language.probe import Probe
+from orbital_desktop.errors import Cancelled, InputError
+from orbital_desktop.ui.jobs import Lane, Stop
+from orbital_desktop.ui.widgets import column, label, mark, plain_tip, restyle, typed
+from orbital_desktop.user_settings import (
+    UserSettings,
+    load_user_settings,
+    save_user_settings,
+    settings_path,
+)
+
+_PROVIDERS = {"OpenAI-compatible server": "openai", "Codex, on your login": "codex"}
+_FIELDS = {
+    "openai.base_url": ("&Address", endpoint.OPENAI),
+    "openai.api_key": ("&Key", "Not needed for a local server"),
+    "codex.program": ("Pro&gram", "codex"),
+    "models.REASONING.model": ("&Model", "As your provider names it"),
+    "models.REASONING.reasoning_effort": ("&Effort", "The model's own; or low, medium, high"),
+    "models.FAST.model": ("M&odel", "The same as above"),
+    "models.FAST.reasoning_effort": ("E&ffort", "The same as above, or the model's own"),
+    "calls.seconds": ("Time &limit (s)", "300"),
+    "calls.retries": ("&Retries", "3"),
+}
+"""The label and the hint of each key of the settings file."""
+_HEADINGS = {
+    "models.REASONING.model": "REASONING chooses the actions",
+    "models.FAST.model": "FAST writes a report's optional prose",
+    "calls.seconds": "Each call",
+}
+
+
+class ModelSettingsDialog(QDialog):
+    """Test tries what is typed. Nothing is written until Save."""
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Language models")
+        self._lane = Lane(self)
+        self.provider = QComboBox()
+        for text, name in _PROVIDERS.items():
+            self.provider.addItem(text, name)
+        self.provider.setMinimumWidth(400)
+        self.fields = {key: QLineEdit(placeholderText=hint) for key, (_, hint) in _FIELDS.items()}
+        self.fields["openai.api_key"].setEchoMode(QLineEdit.EchoMode.Password)
+        self._note, self.message = label(style="muted", wrap=True), label(wrap=True)
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        standard, buttons = QDialogButtonBox.StandardButton, QDialogButtonBox()
+        self.test_button = buttons.addButton("&Test", QDialogButtonBox.ButtonRole.ResetRole)
+        self.test_button.setToolTip("Put one small question to each role")
+        self.test_button.setAutoDefault(False)
+        self.save_button = buttons.addButton(standard.Save)
+        self.save_button.setToolTip(plain_tip(f"To {settings_path()}"))
+        buttons.addButton(standard.Cancel)
+        self._form = self._lay_out(buttons)
+        self.save_button.setDefault(True)
+
+        self._load()
+        self._show_provider()
+        self.provider.currentIndexChanged.connect(self._show_provider)
+        self.provider.currentIndexChanged.connect(self._edited)
+        for field in self.fields.values():
+            field.textEdited.connect(self._edited)
+        self.test_button.clicked.connect(self._test)
+        buttons.accepted.connect(self._save)
+        buttons.rejected.connect(self.reject)
+        self._lane.failed.connect(self._fail)
+        self._lane.idle.connect(self._rest)
+        self.finished.connect(self._lane.cancel)
+        if application := QCoreApplication.instance():
+            application.aboutToQuit.connect(self._lane.cancel)
+
+    def _lay_out(self, buttons: QDialogButtonBox) -> QFormLayout:
+        form = QFormLayout()
+        form.addRow("&Provider", self.provider)
+        for key, field in self.fields.items():
+            if key in _HEADINGS:
+                form.addRow(heading := label(_HEADINGS[key], "heading"))
+                heading.setIndent(0)
+            form.addRow(_FIELDS[key][0], field)
+            if key == "codex.program":
+                form.addRow("", self._note)
+        layout = column(form, self.message, buttons, margin=16, spacing=12)
+        layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
+        self.setLayout(layout)
+        return form
+
+    def _load(self) -> None:
+        """A file that cannot be read is never replaced, since saving reads it again."""
+        try:
+            tables = load_user_settings().model_dump()
+        except InputError as error:
+            return self._fail(error)
+        self.provider.setCurrentIndex(self.provider.findData(tables["provider"]))
+        for key, field in self.fields.items():
+            table, name = _place(tables, key)
+            value = table[name]
+            field.setText(f"{value:g}" if isinstance(value, int | float) else value or "")
+        return self._say("")
+
+    def _show_provider(self) -> None:
+        chosen = self.provider.currentData()
+        for key, field in self.fields.items():
+            if (table := key.partition(".")[0]) in planning.PROVIDERS:
+                self._form.setRowVisible(field, table == chosen)
+        notes = ["The key is saved in a file that only you can read."]
+        if os.environ.get(endpoint.KEY_VARIABLE):
+            notes.append(f"Left blank, it is {endpoint.KEY_VARIABLE}.")
+        if os.environ.get(endpoint.ADDRESS_VARIABLE):
+            notes.append(f"{endpoint.ADDRESS_VARIABLE} is set, and replaces this address.")
+        codex = "Sign in first, with codex login in a terminal."
+        self._note.setText(" ".join(notes) if chosen == "openai" else codex)
+
+    def _typed_settings(self) -> UserSettings:
+        """The saved settings, with what is typed in place of theirs. A blank takes the default."""
+        tables = load_user_settings().model_dump() | {"provider": self.provider.currentData()}
+        for key, field in self.fields.items():
+            table, name = _place(tables, key)
+            del table[name]
+            if text := field.text().strip():
+                table[name] = typed(text) if key.startswith("calls.") else text
+        return UserSettings.parse(tables, "Settings")
+
+    def _save(self) -> None:
+        try:
+            save_user_settings(self._typed_settings())
+        except InputError as error:
+            return self._fail(error)
+        return self.accept()
+
+    def _test(self) -> None:
+        try:
+            user = self._typed_settings()
+        except InputError as error:
+            return self._fail(error)
+        if not user.models.REASONING.model:
+            mark(self.fields["models.REASONING.model"], True)
+            return self._say("Name the model that chooses the actions.", "error")
+        self.test_button.setEnabled(False)
+        self._say("Asking each role\N{HORIZONTAL ELLIPSIS}", "muted")
+        return self._lane.submit(lambda stop: _probe(user, stop), self._show_probes)
+
+    def _show_probes(self, probes: list[Probe]) -> None:
+        lines = "\n".join(f"{probe.role} {probe.words}" for probe in probes)
+        self._say(lines, "error" if any(probe.error for probe in probes) else "good")
+
+    def _edited(self) -> None:
+        """A result is about the settings that were tested, so an edit takes it away."""
+        self._lane.cancel()
+        self._say("")
+        for field in self.fields.values():
+            mark(field, False)
+
+    def _rest(self) -> None:
+        self.test_button.setEnabled(True)
+
+    def _fail(self, error: Exception) -> None:
+        for key, field in self.fields.items():
+            mark(field, isinstance(error, InputError) and key in error.problems)
+        self._say(str(error), "error")
+
+    def _say(self, text: str, style: str = "") -> None:
+        self.message.setText(text)
+        self.message.setObjectName(style)
+        self.message.setVisible(bool(text))
+        restyle(self.message)
+
+
+def _place(tables: dict[str, Any], key: str) -> tuple[dict[str, Any], str]:
+    """The table that holds a dotted key, and its name there."""
+    *outer, name = key.split(".")
+    for part in outer:
+        tables = tables[part]
+    return tables, name
+
+
+def _probe(user: UserSettings, stop: Stop) -> list[Probe]:
+    def watch() -> None:
+        if stop.is_set():
+            raise Cancelled
+
+    return planning.probe_models(user.provider, planning.choose_models(user.models), user, watch)

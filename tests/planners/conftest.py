@@ -1,0 +1,64 @@
+import itertools
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from planners.stand_in import StandIn
+
+import orbital_desktop as od
+from orbital_desktop.episodes.planners.language import provider
+from orbital_desktop.user_settings import settings_path
+
+
+@pytest.fixture(autouse=True)
+def settings_file(tmp_path, monkeypatch):
+    """Where this test's own settings go. There are none at first."""
+    monkeypatch.setenv("ORBITAL_DESKTOP_CONFIG", str(tmp_path))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setattr(provider, "FIRST_WAIT", 0.01)
+    return settings_path()
+
+
+@pytest.fixture
+def model(tmp_path, monkeypatch):
+    """A scripted model, which both `openai` and a stand-in `codex` on the path lead to."""
+    server, folder = StandIn(), tmp_path / "bin"
+    folder.mkdir()
+    call = f'"{sys.executable}" -S "{Path(__file__).with_name("stand_in_codex.py")}"'
+    (folder / "codex.cmd").write_text(f"@{call} %*")
+    (folder / "codex").write_text(f'#!/bin/sh\nexec {call} "$@"')
+    (folder / "codex").chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("STAND_IN_URL", server.url)
+    monkeypatch.setenv("STAND_IN_LOG", str(tmp_path / "codex.log"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def codex_log(tmp_path):
+    """Reads the messages that the stand-in received, each with its process's id."""
+    log = tmp_path / "codex.log"
+    return lambda: list(map(json.loads, log.read_text().splitlines())) if log.exists() else []
+
+
+@pytest.fixture(params=["openai", "codex"])
+def planner(request):
+    return request.param
+
+
+@pytest.fixture
+def study(model, single, tmp_path):
+    """Runs a study into a new file. `study.path` is the latest, which an error leaves behind."""
+    numbers = itertools.count()
+
+    def run(planner="openai", scenario=single, **options):
+        run.path = tmp_path / f"study-{next(numbers)}.h5"
+        if planner != "builtin":
+            options.setdefault("models", {"REASONING": {"model": "wise"}})
+        return od.run_study(scenario, run.path, planner=planner, threads=1, **options)
+
+    return run

@@ -1,0 +1,46 @@
+"""The FAST role's paragraph."""
+
+import pytest
+from planners.stand_in import FINISH, Refuse
+
+from orbital_desktop.errors import InputError, OrbitalError
+from orbital_desktop.planning import report_prose
+
+ROLES = {"REASONING": {"model": "wise"}, "FAST": {"model": "quick", "reasoning_effort": "none"}}
+
+
+def test_code_puts_in_the_figures_and_the_run_is_unchanged(planner, study, model):
+    run = study(planner, models=ROLES)
+    assert {asked.body["model"] for asked in model.asked} == {"wise"}
+    before = run.path.read_bytes()
+    model.script = [{"text": "The best launch scored {score}."}]
+    assert report_prose(run) == (f"The best launch scored {run.best.score:.7g}.", "quick")
+    assert model.asked[-1].body["reasoning_effort"] == "none"
+    assert run.path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        *("It scored 32.2.", "It flew Twelve cycles.", "It scored ½.", "It scored {9}."),
+        *("{turns}{turns}", "-{turns}", "{turns.__class__}", "{score}", "", 7),
+    ],
+)
+def test_a_figure_of_the_models_own_is_refused(study, model, draft):
+    model.script = [FINISH, {"text": draft}, {"text": "It found {finding}."}]
+    assert report_prose(study()).text == "It found no flight with a score."
+    assert "was not used" in model.asked[-1].prompt
+
+
+def test_it_gives_up_after_a_few_tries(study, model):
+    model.script, model.policy = [FINISH], Refuse()
+    with pytest.raises(OrbitalError, match="no usable prose in 3 tries: the last was refused"):
+        report_prose(study())
+
+
+def test_a_built_in_study_uses_the_users_own_model(study, model, settings_file, codex_log):
+    run = study("builtin", max_integrations=5)
+    with pytest.raises(InputError, match=r"models\.FAST\.model"):
+        report_prose(run)
+    settings_file.write_text('provider = "codex"\nmodels.REASONING.model = "mine"')
+    assert report_prose(run).model == "mine" and codex_log()
