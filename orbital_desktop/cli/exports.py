@@ -11,9 +11,11 @@ import typer
 
 from orbital_desktop.cli import console
 from orbital_desktop.cli.console import JsonOption, RunArgument
-from orbital_desktop.errors import Cancelled
+from orbital_desktop.errors import Cancelled, InputError
 
 commands = typer.Typer()
+
+_STRUCTURE_PLOTS = ("section", "zero-velocity")
 
 
 @contextmanager
@@ -57,6 +59,7 @@ def report(
     from orbital_desktop.cli.studies import summary_text
     from orbital_desktop.exports.drafts import edited_draft
     from orbital_desktop.exports.report import checked_folder, write_report
+    from orbital_desktop.exports.task import Task
     from orbital_desktop.storage.run import Run
 
     run, folder, commentary = Run(path), checked_folder(output), None
@@ -65,8 +68,8 @@ def report(
     elif prose:
         from orbital_desktop import planning
 
-        with console.progress_bar("Asking the model", None):
-            commentary = planning.report_prose(run)
+        with watched("Asking the model") as watch:
+            commentary = planning.report_prose(run, Task(**watch).check)
     with watched("Reporting") as watch:
         written = write_report(run, folder, prose=commentary, **watch)
     document = run.summary | {"report": str(written), "folder": str(written.parent)}
@@ -75,7 +78,9 @@ def report(
 
 @commands.command()
 def export(
-    path: Annotated[Path, typer.Argument(metavar="FILE.h5", help="A run, map or ensemble file.")],
+    path: Annotated[
+        Path, typer.Argument(metavar="FILE.h5", help="A run, map, ensemble or flight.")
+    ],
     output: Annotated[
         Path, typer.Option(help="A new .h5, .csv, .png, .svg, .pdf, .gif, .mp4 or .html file.")
     ],
@@ -84,7 +89,8 @@ def export(
         typer.Option(metavar="N", help="May be repeated. Without it, a picture shows the best."),
     ] = None,
     plot: Annotated[
-        str | None, typer.Option(help="The figure: orbit (the default), map, history or time.")
+        str | None,
+        typer.Option(help="orbit (the default), map, history, time, section or zero-velocity."),
     ] = None,
     layer: Annotated[
         str | None, typer.Option(help="A map's colours: score, lifetime, outcome or megno.")
@@ -98,22 +104,69 @@ def export(
     """Write a figure, movie, table, bundle or offline page, as the output's extension says."""
     from orbital_desktop import exports
     from orbital_desktop.storage import hdf5
-    from orbital_desktop.storage.run import Run
 
     output, kind = exports.checked_output(output, exports.FORMATS, replace=False)
-    source = hdf5.kind_of(path.expanduser())
-    plot = plot or ("map" if layer and source == "run" else None)
+    path = path.expanduser()
+    source = hdf5.kind_of(path)
+    chosen = {"plot": plot, "layer": layer, "rotating": rotating, "samples": samples}
+    options: dict[str, Any] = {name: value for name, value in chosen.items() if value}
+    if source == "run" and layer:
+        options.setdefault("plot", "map")
+    given = [*options, *(["observation"] if observation else [])]
+    if unused := [name for name in given if name not in _options_for(source, kind, options)]:
+        name = "layer" if layer and "layer" in unused else unused[0]
+        what = f"--plot {options['plot']}" if name != "plot" and plot else f"a .{kind} file"
+        raise InputError(f"--{name}: does not apply to {what} of this {source[:40]}. Leave it out.")
     with watched("Exporting") as watch:
-        exports.export(
-            Run(path),
-            output,
-            observation or None,
-            plot=plot or "orbit",
-            rotating=rotating,
-            layer=layer or "score",
-            samples=samples,
-            **watch,
-        )
+        if source == "run":
+            _export_run(path, output, observation or None, options, watch)
+        else:
+            from orbital_desktop.exports import robustness
+
+            robustness.export_file(path, output, layer=layer or plot, **watch)
     size = output.stat().st_size
     document = {"path": str(output), "format": kind, "bytes": size}
     console.answer(document, json, f"Wrote {output} ({size:,} bytes)")
+
+
+def _options_for(source: str, kind: str, options: dict[str, Any]) -> list[str]:
+    """The options that have an effect on this export. Any other is refused, and not ignored."""
+    from orbital_desktop import exports
+
+    if source != "run":
+        return ["plot"] if source == "flight" else ["layer"]
+    plot = options.get("plot", "orbit")
+    if plot in _STRUCTURE_PLOTS:
+        return ["observation", "plot"]
+    if kind in exports.FIGURES:
+        return ["observation", "plot", *{"map": ["layer"], "history": []}.get(plot, ["rotating"])]
+    if kind in ("csv", "h5"):
+        return ["observation", *(["samples"] if kind == "csv" else [])]
+    return ["observation", "rotating", *(["plot"] if plot == "orbit" else [])]
+
+
+def _export_run(
+    path: Path,
+    output: Path,
+    observations: list[int] | None,
+    options: dict[str, Any],
+    watch: dict[str, Any],
+) -> None:
+    from orbital_desktop import exports
+    from orbital_desktop.storage.run import Run
+
+    run, plot = Run(path), options.get("plot")
+    if plot not in _STRUCTURE_PLOTS:
+        exports.export(run, output, observations, **options, **watch)
+        return
+
+    from orbital_desktop.exports import robustness, subject
+    from orbital_desktop.exports.task import Task
+
+    flights = [run.flight(seen.id) for seen in subject.of_run(run, observations).drawn()]
+    if plot == "section":
+        robustness.export_section(run.scenario, flights, output, task=Task(**watch))
+    elif len(flights) > 1:
+        raise InputError("--observation: zero-velocity curves belong to one flight. Give one.")
+    else:
+        robustness.export_zero_velocity(run.scenario, flights[0], output, task=Task(**watch))

@@ -46,7 +46,7 @@ _DRAWING = threading.RLock()
 
 def plain(text: str, size: float = _LEGEND, inches: float = WIDTH - 0.8) -> str:
     """Users' text for a figure: never mathtext, and each line cut to fit at this font size."""
-    font = FontProperties("DejaVu Sans", size=size)
+    font = FontProperties(family="DejaVu Sans", size=size)
     glyphs = get_font(findfont(font))
 
     def fitted(line: str) -> str:

@@ -3,10 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
+from orbital_desktop.baseline import find_baseline
 from orbital_desktop.engine.scenario import Scenario
 from orbital_desktop.episodes.records import Observation, StopReason
 from orbital_desktop.episodes.standing import SURVIVAL_TOLERANCE, Candidate
+from orbital_desktop.errors import InputError
 from orbital_desktop.exports import palette
 from orbital_desktop.exports.drafts import DRAFT, FINDINGS, Draft
 from orbital_desktop.exports.subject import Subject, counted, score_words
@@ -95,7 +98,7 @@ def _best_launch(subject: Subject, best: Candidate | None) -> list[str]:
         ("Revolutions", f"{seen.turns:.4g}"),
         ("Radius", "from {:.5g} to {:.5g}".format(*seen.radius_range)),
     ]
-    blocks = [f"It scores {score_words(seen)}, and {_ending(seen)}.", _table(("", "Value"), rows)]
+    blocks = [f"It has {score_words(seen)}, and {_ending(seen)}.", _table(("", "Value"), rows)]
     flight = subject.flight(seen.id)
     gains = flight.cycles[:, 1] * flight.similarities
     if not best.score or not len(gains):
@@ -119,8 +122,8 @@ def _convergence(best: Candidate) -> list[str]:
         for solver in [seen.conditions.solver]
     ]
     return [
-        f"The score survives refinement. At tighter tolerances the outcome is the same, and S moves "
-        f"by {abs(best.refinement_change):.2g}, where {SURVIVAL_TOLERANCE:g} is allowed.",
+        "The score survives refinement. At tighter tolerances the outcome is the same, and S "
+        f"moves by {abs(best.refinement_change):.2g}, where {SURVIVAL_TOLERANCE:g} is allowed.",
         _table(("Observation", "rtol", "atol", "S", "Ending"), rows),
     ]
 
@@ -144,14 +147,20 @@ def _term_effects(scenario: Scenario, best: Candidate) -> list[str]:
     if left := [labels[name] for name in scenario.term_names[1:] if name not in effects]:
         verdict += f" Not measured: {_text(', '.join(left))}."
     return [
-        "The same launch, with one term off at a time. A rise means that the term costs recurrence.",
+        "The same launch, with one term off at a time. A rise means that a term costs recurrence.",
         _table(("Without", "Observation", "S", "Change in S", "Ending"), rows),
         verdict,
     ]
 
 
 def _baseline(run: Run, best: Candidate) -> list[str]:
-    return []
+    try:
+        baseline = find_baseline(run.scenario, None, [run.path.parent, Path()])
+    except InputError as error:
+        return [f"No comparison was made: {_text(error)}"]
+    if not baseline:
+        return []
+    return [f"{baseline.describe()} {baseline.describe_flight(run.flight(best.flight.id))}"]
 
 
 def _commentary(run: Run, draft: Draft) -> list[str]:
@@ -160,8 +169,8 @@ def _commentary(run: Run, draft: Draft) -> list[str]:
     credit += ", and then edited by the user." if draft.edited else "."
     if author.turns != run.turns:
         credit += f" The run then had {counted(author.turns, 'turn')}, and now has {run.turns:,}."
-    # A model's Markdown keeps its emphasis and lists, but loads no picture and holds no HTML.
-    safe = draft.text.strip().replace("<", "&lt;").replace("![", "!&#91;")
+    # A model's Markdown keeps its emphasis and lists, but can hold no HTML, link or picture.
+    safe = re.sub(r"<|\](?=[(:])", lambda found: f"&#{ord(found[0])};", draft.text.strip())
     return [
         f"*{credit} No other section rests on it. Edit {DRAFT}, and later reports use your text.*",
         "\n".join(f"> {line}".rstrip() for line in safe.splitlines()),

@@ -170,7 +170,7 @@ def draw_picture(axes: Axes, picture: Picture) -> list[Artist]:
         rest = np.where(zero, np.nan, values)
         below, above = bool((rest < norm.vmin).any()), bool((rest > norm.vmax).any())
         colour_map = palette.COLOUR_MAPS.get(picture.layer, "viridis")
-        image = show(rest.clip(norm.vmin, norm.vmax), colour_map, norm)
+        image = show(np.clip(rest, norm.vmin, norm.vmax), colour_map, norm)
         extend = "both" if below and above else "min" if below else "max" if above else "neither"
         label = figures.plain(picture.label, 9, 4.2)
         axes.figure.colorbar(

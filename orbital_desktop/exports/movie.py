@@ -7,10 +7,9 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image, ImageColor
 
@@ -77,7 +76,7 @@ def _pictures(
     figure: Figure, subject: Subject, shown: Sequence[Track], frame: Frame, task: Task
 ) -> Iterator[Image.Image]:
     """Each frame adds its stretch of the trails to a kept background, and draws only what moves."""
-    axes: Axes = figure.add_subplot()
+    axes = figure.add_subplot()
     movers = plots.set_stage(axes, subject, shown, frame)
     for marker, label in ("o", "Ship, interpolated between samples"), ("X", "End"):
         axes.plot([], [], marker, mfc="white", mec="black", mew=0.6, label=label)
@@ -87,7 +86,8 @@ def _pictures(
     figures.frame_up(figure, plots.heading(subject.scenario, frame.label), subject.origin)
     (trail,) = axes.plot([], [], lw=0.6, solid_capstyle="butt")
     (ship,) = axes.plot([], [], lw=1.8, markevery=[-1], ms=7, mec="black", mew=0.6)
-    times, canvas = frame_times(subject, shown).tolist(), FigureCanvasAgg(figure)
+    times = frame_times(subject, shown).tolist()
+    canvas: Any = figure.canvas
     for move in movers:
         for artist in move(times[0]):
             artist.set_animated(True)

@@ -97,9 +97,9 @@ def write_orbit(subject: Subject, path: Path, frame: Frame, replace: bool, task:
             axes.plot(*track.states[:, :2].T, color=track.colour, lw=0.8, zorder=track.layer)
         for row, marker, label in (0, "^", "Launch"), (-1, "X", "End"):
             axes.plot([], [], marker, mfc="white", mec="black", mew=0.6, label=label)
-            places = np.array([track.states[row, :2] for track in shown])
+            x, y = np.array([track.states[row, :2] for track in shown]).T
             colours = [track.colour for track in shown]
-            axes.scatter(*places.T, 40, colours, marker=marker, ec="black", lw=0.6, zorder=4)
+            axes.scatter(x, y, 40, colours, marker=marker, ec="black", lw=0.6, zorder=4)
         add_flights_legend(figure, subject, shown)
         figures.add_legend(figure)
 

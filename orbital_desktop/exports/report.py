@@ -38,7 +38,7 @@ def write_report(
     user has edited in an earlier report is used in place of `prose`.
     """
     chosen, task = checked_folder(folder), Task(progress, stop)
-    fresh = prose and drafts.new_draft(run, prose)
+    fresh = drafts.new_draft(run, prose) if prose else None
     draft, subject = drafts.edited_draft(run, chosen) or fresh, of_run(run)
     figures = _figures(run, subject, task.quiet)
     captions = {name: caption for name, caption, _ in figures}

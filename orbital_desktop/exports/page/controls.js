@@ -55,8 +55,8 @@ function choose(index) {
     `${scoreWords(flight)} over ${cycles} cycle${cycles === 1 ? "" : "s"}; ` +
     `${study.outcomes[flight.outcome]} at t = ${short(flight.end, 5)}; ${flight.conditions.label}`;
   byId("sampling").textContent =
-    `Motion is interpolated between ${kept.toLocaleString("en")} of the flight's ` +
-    `${flight.samples.toLocaleString("en")} samples.`;
+    `Motion is interpolated between ${kept < flight.samples ? `${kept.toLocaleString("en")} of ` : ""}` +
+    `the flight's ${flight.samples.toLocaleString("en")} samples.`;
   byId("observation").selectedIndex = index;
   byId("previous").disabled = index === 0;
   byId("next").disabled = index === flights.length - 1;

@@ -1,6 +1,6 @@
 // The orbit and the history, drawn on canvases. Nothing here changes the view that it is given.
 
-const MARGIN = { left: 72, right: 16, top: 26, bottom: 40 };
+const MARGIN = { left: 72, right: 16, top: 36, bottom: 40 };
 const ARROW_SPACING = 52;
 const LONGEST_ARROW = 0.85 * ARROW_SPACING;
 
@@ -141,22 +141,20 @@ function drawSurroundings(pen, plane, theme, { frame, flight, time }) {
   const { limits, box } = flight.conditions;
   const [origin, turned] = [plane.pixel([0, 0]), angleOf(frame, flight, time)];
   const ring = (radius) => () => pen.arc(...origin, Math.abs(radius) * plane.scale, 0, 2 * Math.PI);
-  limits.forEach((radius, i) => {
-    if (!radius) return;
-    stroke(pen, theme.muted, 1, ring(radius), [6, 4]);
-    const [u, v] = plane.pixel([0, -radius]);
-    write(pen, i ? "outer limit" : "inner limit", [u, v + 9], theme.muted);
-  });
+  for (const radius of limits.filter(Boolean)) stroke(pen, theme.muted, 1, ring(radius), [6, 4]);
   if (box) {
     const corners = [[0, 2], [1, 2], [1, 3], [0, 3], [0, 2]].map(([i, j]) => rotate([box[i], box[j]], -turned));
-    stroke(pen, theme.muted, 1, () => traceLine(pen, corners.map(plane.pixel)));
+    stroke(pen, theme.muted, 1, () => traceLine(pen, corners.map(plane.pixel)), [6, 4]);
   }
   study.bodies.offsets.forEach((offset, i) => {
     if (frame === INERTIAL) stroke(pen, study.colours.faint, 1, ring(offset), [1, 3]);
     const [u, v] = plane.pixel(rotate([offset, 0], angleOf(study.bodies, flight, time) - turned));
     const radius = Math.max(study.bodies.radii[i] * plane.scale, 3.5);
     dot(pen, [u, v], radius, study.colours.bodies[i], theme.ink);
-    write(pen, `body ${i + 1}`, [u, v - radius - 9], theme.ink);
+    const [name, place] = [`body ${i + 1}`, [u, v + (i ? 1 : -1) * (radius + 10)]];
+    pen.textAlign = "center";
+    stroke(pen, theme.paper, 4, () => pen.strokeText(name, ...place));
+    write(pen, name, place, theme.ink);
   });
 }
 
@@ -182,13 +180,13 @@ function drawOrbit(canvas, view) {
   drawAxes(pen, plane, theme, view.frame);
   const full = fullArrow(plane, view);
   const ended = view.time >= view.flight.duration;
-  const status = ended ? `The ship ${study.outcomes[view.flight.outcome]}` : "The ship's plain arrow is its velocity";
-  write(pen, status, [MARGIN.left, 13], ended ? theme.ink : theme.muted, "left");
-  if (view.layers.size && plane.width > 520) {
+  const status = ended ? `The ship ${study.outcomes[view.flight.outcome]}` : "Dashed: limits. Ring: launch. Thin arrow at the ship: velocity.";
+  write(pen, status, [16, 9], ended ? theme.ink : theme.muted, "left");
+  if (view.layers.size) {
     const key = MARGIN.left + plane.width - LONGEST_ARROW;
-    stroke(pen, theme.muted, 1, () => traceArrow(pen, [key, 13], [1, 0], LONGEST_ARROW, LONGEST_ARROW));
+    stroke(pen, theme.muted, 1, () => traceArrow(pen, [key, 26], [1, 0], LONGEST_ARROW, LONGEST_ARROW));
     const magnified = view.magnification > 1 ? `; small terms ${view.magnification}×` : "";
-    write(pen, `acceleration ${short(full)} or more${magnified}`, [key - 8, 13], theme.muted, "right");
+    write(pen, `acceleration ${short(full)} or more${magnified}`, [key - 8, 26], theme.muted, "right");
   }
   pen.save();
   pen.beginPath();

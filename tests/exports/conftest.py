@@ -1,0 +1,63 @@
+import dataclasses
+
+import pytest
+
+import orbital_desktop as od
+from orbital_desktop.engine.conditions import base_conditions
+from orbital_desktop.engine.forcing import forcing_table
+from orbital_desktop.episodes.records import Observation, Saved
+from orbital_desktop.episodes.settings import Budgets, Settings
+from orbital_desktop.storage.writer import RunWriter, new_header
+
+ODD_NAME = (
+    '=1+1 </script><img src=x onerror="alert(1)"> $\\oops{$ *a* | [b](c) \x07 軌道 ' + "W" * 99
+)
+ODD_TERM = "</script><b>$\\x$"
+
+
+@pytest.fixture(scope="session")
+def record(tmp_path_factory):
+    """Makes a run file that holds exactly the given flights."""
+
+    def make(scenario, flights, purpose="study", reason=None):
+        path, forcing = tmp_path_factory.mktemp("made") / "made.h5", forcing_table(scenario)
+        with RunWriter(path) as writer:
+            header = new_header(scenario, forcing, Settings(), Budgets(), purpose=purpose)
+            writer.create(header, forcing)
+            for number, flight in enumerate(flights, 1):
+                seen = Observation.of(flight, number, 1, base_conditions(scenario))
+                writer.commit(Saved(purpose="bundle", observation=seen), flight)
+            writer.finish(reason)
+        return od.open_run(path)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def known_run(record, binary):
+    """A best launch (2), its refinement (3), and experiments on it (4 to 7)."""
+    tight = {"refinement": base_conditions(binary).solver.tightened().model_dump()}
+    experiments = [
+        None,
+        tight,
+        {"terms": {"modulation": False}},
+        {"terms": {"forcing": False}},
+        {"interval": [3.0, 20.0], "spatial_box": [-3.0, 3.0, -2.5, 2.5]},
+        {"active_bodies": ["body_1"], "gravity_mode": "monopole"},
+    ]
+    flights = [od.simulate(binary, 0.0, 3.0)]
+    flights += [od.simulate(binary, -0.18251, -1.28631, each) for each in experiments]
+    return record(binary, flights)
+
+
+@pytest.fixture(scope="session")
+def odd_run(record, single):
+    """Names that would be markup, mathematics or a formula, were they not kept as text."""
+
+    changes = {"scenario.name": ODD_NAME, "scenario.id": ODD_NAME, "study.horizon": 15.0}
+    plain = single.changed(changes)
+    # A term of zero changes no flight, so the usual compiled solver can fly them.
+    scenario = plain.changed({"terms": [{"name": ODD_TERM}]})
+    flight = od.simulate(plain, 0.0, 1.0)
+    without = flight.conditions.model_copy(update={"terms_off": (ODD_TERM,)})
+    return record(scenario, [flight, dataclasses.replace(flight, conditions=without)])

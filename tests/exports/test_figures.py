@@ -1,0 +1,190 @@
+import dataclasses
+import itertools
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from PIL import Image
+from support import program
+
+import orbital_desktop as od
+from orbital_desktop import exports
+from orbital_desktop.engine import velocity_map
+from orbital_desktop.engine.forcing import forcing_table
+from orbital_desktop.exports import figures, maps, movie
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
+
+
+@pytest.fixture(autouse=True)
+def drawn(monkeypatch):
+    """The figures that are saved, each checked for clipped or overlapping parts as it is."""
+    saved, save = [], Figure.savefig
+
+    def checking(figure, *arguments, **options):
+        save(figure, *arguments, **options)
+        figure.draw_without_rendering()
+        parts = [*figure.texts, *figure.legends, *figure.axes]
+        boxes = [part.get_tightbbox() for part in parts]
+        assert all(figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
+        assert not any(one.fully_overlaps(other) for one, other in itertools.combinations(boxes, 2))
+        assert figure.axes[-1].get_xlabel()
+        assert all(axes.get_ylabel() for axes in figure.axes)
+        saved.append(figure)
+
+    monkeypatch.setattr(Figure, "savefig", checking)
+    monkeypatch.setattr(figures, "DOTS_PER_INCH", 60)
+    monkeypatch.setattr(maps, "FRESH_SIZE", 12)
+    monkeypatch.setattr(movie, "_MOST_FRAMES", 12)
+    return saved
+
+
+def legend_of(figure):
+    return "\n".join(text.get_text() for legend in figure.legends for text in legend.texts)
+
+
+def line_of(axes, label):
+    return next(line for line in axes.lines if line.get_label().startswith(label))
+
+
+@pytest.mark.parametrize(
+    ("plot", "kind"), [("orbit", "svg"), ("map", "pdf"), ("history", "png"), ("time", "pdf")]
+)
+def test_a_figure_has_a_legend_and_provenance(known_run, tmp_path, drawn, plot, kind):
+    path = exports.export(known_run, tmp_path / f"figure.{kind}", plot=plot)
+    assert path.read_bytes().startswith({"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF"}[kind])
+    assert b"/Type3" not in path.read_bytes()
+    assert "observation 2" in legend_of(drawn[0]).lower()
+    footer = drawn[0].texts[0].get_text()
+    assert known_run.scenario.digest[:12] in footer
+    assert known_run.last_checksum[:12] in footer
+
+
+def test_an_orbit_shows_the_saved_paths_at_equal_scales(known_run, tmp_path, drawn):
+    exports.export(known_run, tmp_path / "orbit.png", [6, 2])
+    (axes,) = drawn[0].axes
+    for number in 6, 2:
+        path = known_run.flight(number).states[:, :2]
+        assert any(np.array_equal(line.get_xydata(), path) for line in axes.lines)
+    assert axes.get_aspect() == 1
+    assert all(words in legend_of(drawn[0]) for words in ("Box", "t = 3 to 20", "Outer limit"))
+
+
+def test_a_long_path_is_thinned_but_keeps_its_ends(single, tmp_path, drawn):
+    flight = od.simulate(single, 0.0, 1.0, {"refinement": {"sample_step": 4e-4}})
+    exports.export_flights(single, forcing_table(single), [flight], tmp_path / "trial.png")
+    path = max((line.get_xydata() for line in drawn[0].axes[0].lines), key=len)
+    assert len(path) == 10_000 < len(flight.times)
+    assert np.array_equal(path[[0, -1]], flight.states[[0, -1], :2])
+    assert "Trial 1" in legend_of(drawn[0])
+
+
+def test_recurrence_steps_at_cycle_ends_up_to_the_score(known_run, tmp_path, drawn):
+    exports.export(known_run, tmp_path / "time.png", plot="time")
+    flight, (steps,) = known_run.flight(2), drawn[0].axes[2].lines
+    assert list(steps.get_xdata()[1:-1]) == list(flight.cycles[:, 0])
+    assert steps.get_ydata()[-1] == pytest.approx(flight.score)
+
+
+def test_only_the_complete_scenario_raises_the_best_so_far(record, known_run, tmp_path, drawn):
+    best, reduced = known_run.flight(2), dataclasses.replace(known_run.flight(4), score=32.2)
+    failed = dataclasses.replace(best, vx=9.0, score=None, outcome=od.Outcome.SOLVER_ERROR)
+    run = record(known_run.scenario, [failed, known_run.flight(1), best, reduced])
+    exports.export(run, tmp_path / "history.png", plot="history")
+    heights = line_of(drawn[0].axes[0], "Best so far").get_ydata()
+    assert np.array_equal(heights, [np.nan, 0, best.score, best.score], equal_nan=True)
+    assert all(words in legend_of(drawn[0]) for words in ("not comparable", "solver error", "Zero"))
+
+
+@pytest.mark.parametrize("plot", exports.PLOTS[::2])
+def test_odd_names_stay_text_and_inside_the_sheet(odd_run, tmp_path, plot):
+    path = exports.export(odd_run, tmp_path / "odd.svg", [1, 2], plot=plot, rotating=True)
+    tags = {element.tag.rpartition("}")[2] for element in ElementTree.parse(path).iter()}
+    assert not tags & {"script", "img", "b"}
+
+
+def test_many_flights_share_one_legend_entry_up_to_a_limit(known_run, tmp_path, drawn):
+    given = known_run.scenario, known_run.forcing
+    exports.export_flights(*given, [known_run.flight(1)] * 30, tmp_path / "many.png")
+    assert "23 more flights" in legend_of(drawn[0])
+    with pytest.raises(od.InputError, match="limit of 200"):
+        exports.export_flights(*given, [known_run.flight(1)] * 201, tmp_path / "more.png")
+
+
+@pytest.mark.parametrize("name", ["orbit.png", "time.png", "history.png", "map.png", "orbit.gif"])
+def test_a_flight_that_ends_at_its_launch_is_drawn(record, single, tmp_path, name):
+    scenario = single.changed({"scenario.initial_position": [3e5, 0.0]})
+    run = record(scenario, [od.simulate(scenario, 0.0, 0.0)])
+    path = exports.export(run, tmp_path / name, plot=name.partition(".")[0])
+    with Image.open(path) as picture:
+        assert picture.convert("L").getextrema()[0] < 100
+
+
+def test_a_map_puts_each_launch_at_the_centre_of_its_cell(binary, tmp_path, drawn):
+    survey = od.survey(binary, velocity_map.grid((0.0, 0.4), (-1.4, -1.2), 5, 3))
+    exports.export_map(binary, survey, (3, 5), tmp_path / "map.png", layer="lifetime")
+    (image,) = drawn[0].axes[0].images
+    assert image.get_extent() == pytest.approx([-0.05, 0.45, -1.45, -1.15])
+    assert image.origin == "lower"
+    assert image.get_array()[2, 1] == od.simulate(binary, *survey.velocities[11]).end_time
+    assert image.colorbar.ax.get_ylabel() == "Lifetime"
+
+
+def test_a_map_tells_zero_from_tiny_from_missing(binary, tmp_path, drawn):
+    survey = od.Survey(
+        velocity_map.grid((0, 1), (0, 1), 2),
+        np.array([0.0, 1e-207, np.nan, 2.0]),
+        np.ones(4),
+        np.array([2, 2, od.Outcome.SOLVER_ERROR.code, 0], np.uint8),
+    )
+    exports.export_map(binary, survey, (2, 2), tmp_path / "score.png")
+    zeros, scores = (image.get_array() for image in drawn[0].axes[0].images)
+    assert zeros.mask.tolist() == [[False, True], [True, True]]
+    assert scores.mask.tolist() == [[True, False], [True, False]]
+    exports.export_map(binary, survey, (2, 2), tmp_path / "outcome.png", layer="outcome")
+    assert "Could not be solved" in legend_of(drawn[1])
+    exports.export_map(binary, survey, (2, 2), tmp_path / "own.png", values=np.zeros(4), label="P")
+    assert drawn[2].axes[0].images[0].colorbar.ax.get_ylabel() == "P"
+    with pytest.raises(od.InputError, match="without MEGNO"):
+        exports.export_map(binary, survey, (2, 2), tmp_path / "megno.png", layer="megno")
+    with pytest.raises(od.InputError, match="shape"):
+        exports.export_map(binary, survey, (3, 2), tmp_path / "wrong.png")
+
+
+def test_threads_give_the_same_bytes_and_leave_the_users_settings(known_run, tmp_path):
+    alone = exports.export(known_run, tmp_path / "alone.svg").read_bytes()
+    with matplotlib.rc_context({"text.usetex": True}), ThreadPoolExecutor(2) as pool:
+        paths = list(
+            pool.map(exports.export, [known_run] * 2, [tmp_path / "a.svg", tmp_path / "b.svg"])
+        )
+        assert matplotlib.rcParams["text.usetex"]
+    assert [path.read_bytes() == alone for path in paths] == [True, True]
+
+
+def test_a_gif_moves_and_holds_its_last_frame(known_run, tmp_path):
+    path = exports.export(known_run, tmp_path / "play.gif", [2, 6], rotating=True)
+    with Image.open(path) as gif:
+        first = gif.convert("RGB").tobytes()
+        assert known_run.last_checksum[:12].encode() in gif.info["comment"]
+        gif.seek(gif.n_frames - 1)
+        assert (gif.n_frames, gif.info["duration"]) == (12, 1600)
+        assert gif.convert("RGB").tobytes() != first
+
+
+def test_an_mp4_decodes_to_every_frame(known_run, tmp_path):
+    program("ffmpeg")
+    path = exports.export(known_run, tmp_path / "-odd %d: name.mp4")
+    wanted = "-v error -count_frames -show_entries stream=nb_read_frames,pix_fmt -of csv=p=0"
+    found = subprocess.check_output([program("ffprobe"), *wanted.split(), path], text=True)
+    assert found.split() == [f"yuv420p,{12 + 40}"]
+
+
+def test_without_ffmpeg_the_message_offers_a_gif(known_run, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(od.InputError, match=r"needs ffmpeg.*\.gif"):
+        exports.export(known_run, tmp_path / "play.mp4")
+    assert not list(tmp_path.iterdir())

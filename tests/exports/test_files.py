@@ -1,0 +1,117 @@
+import csv
+import io
+import threading
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import command, program
+
+import orbital_desktop as od
+from orbital_desktop import exports
+from orbital_desktop.engine import velocity_map
+from orbital_desktop.exports import tables
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_csv_lists_every_saved_flight_to_the_last_bit(small_run, tmp_path):
+    rows = rows_of(exports.export(small_run, tmp_path / "flights.csv"))
+    found = [(int(r["observation"]), float(r["vx"]), float(r["score"]), r["outcome"]) for r in rows]
+    assert found == [
+        (each.id, each.vx, each.score, each.outcome) for each in small_run.observations
+    ]
+    assert [int(r["observation"]) for r in rows if r["best"] == "true"] == [
+        small_run.best.flight.id
+    ]
+    assert any(row["conditions"] == "refined" for row in rows)
+    assert all(None not in row and None not in row.values() for row in rows)
+
+
+def test_a_csv_of_samples_holds_the_whole_path(known_run, tmp_path):
+    path = exports.export(known_run, tmp_path / "samples.csv", [6], samples=True)
+    flight, table = known_run.flight(6), np.loadtxt(path, delimiter=",", skiprows=1)
+    assert np.array_equal(table[:, 1:], np.column_stack([flight.times, flight.states]))
+
+
+def test_a_maps_csv_has_a_row_for_each_launch(binary, tmp_path):
+    survey = od.survey(binary, velocity_map.grid((-1, 1), (-1, 1), 3))
+    values = np.r_[np.nan, np.arange(8.0)]
+    path = exports.export_map(binary, survey, (3, 3), tmp_path / "m.csv", values=values, label="P")
+    rows = rows_of(path)
+    assert [float(row["end_time"]) for row in rows] == survey.end_time.tolist()
+    assert [row["outcome"] for row in rows] == survey.outcome.tolist()
+    assert [row["P"] for row in rows[:2]] == ["", "0.0"]
+
+
+@given(st.text('=+-@;,"\t\r\n a1'), st.floats(allow_nan=False), st.sampled_from(",;\t"))
+def test_text_is_never_a_formula_and_numbers_are_exact(tmp_path_factory, text, number, separator):
+    path = tmp_path_factory.getbasetemp() / "cells.csv"
+    tables.write_csv(path, ["number", "text"], [[np.float64(number), text]], replace=True)
+    assert float(rows_of(path)[0]["number"]) == number
+    tables.write_csv(path, ["id", "text"], [[1, text]], replace=True)
+    rows = csv.reader(io.StringIO(path.read_text("utf-8")), delimiter=separator)
+    assert not any(cell.lstrip().startswith(tuple("=+-@")) for row in rows for cell in row)
+
+
+def test_a_scenarios_id_is_not_a_formula(odd_run, tmp_path):
+    assert rows_of(exports.export(odd_run, tmp_path / "odd.csv"))[0]["scenario"].startswith("'=1+1")
+
+
+@pytest.mark.parametrize("chosen", [None, [3, 1]])
+def test_a_bundle_opens_and_verifies(small_run, tmp_path, capsys, chosen):
+    bundle = od.open_run(exports.export(small_run, tmp_path / "bundle.h5", chosen))
+    numbers = sorted(chosen or [seen.id for seen in small_run.observations])
+    assert [seen.id for seen in bundle.observations] == numbers
+    assert all(bundle.flight(n).checksum == small_run.flight(n).checksum for n in numbers)
+    assert command(capsys, "verify", bundle.path, "--json").json["ok"]
+
+
+@pytest.mark.parametrize("kind", ["h5", "csv", "svg", "html"])
+def test_a_file_is_replaced_only_when_asked(known_run, tmp_path, kind):
+    path = tmp_path / f"taken.{kind}"
+    path.write_text("mine")
+    with pytest.raises(od.InputError, match="never overwritten"):
+        exports.export(known_run, path)
+    assert path.read_text() == "mine"
+    exports.export(known_run, path, replace=True)
+    assert path.stat().st_size > 1000
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_bundle_never_replaces_its_own_run(small_run):
+    before = small_run.path.read_bytes()
+    with pytest.raises(od.InputError, match="in use"):
+        exports.export(small_run, small_run.path, [1], replace=True)
+    assert small_run.path.read_bytes() == before
+
+
+@pytest.mark.parametrize("name", [*(f"orbit.{kind}" for kind in exports.FORMATS), "map.png"])
+def test_a_cancelled_export_leaves_the_folder_as_it_was(known_run, tmp_path, name):
+    if name.endswith("mp4"):
+        program("ffmpeg")
+    path, stop = tmp_path / name, threading.Event()
+    path.write_text("mine")
+
+    def progress(done, total):
+        assert 0 <= done <= total
+        if done:
+            stop.set()
+
+    with pytest.raises(od.Cancelled):
+        exports.export(known_run, path, plot=path.stem, replace=True, progress=progress, stop=stop)
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_text() == "mine"
+
+
+def test_an_empty_run_gives_empty_tables_and_no_orbit(record, single, tmp_path):
+    run = record(single, [])
+    assert rows_of(exports.export(run, tmp_path / "none.csv")) == []
+    assert od.open_run(exports.export(run, tmp_path / "none.h5")).observations == []
+    assert exports.export(run, tmp_path / "history.svg", plot="history").exists()
+    with pytest.raises(od.InputError, match="no flight to draw"):
+        exports.export(run, tmp_path / "orbit.png")

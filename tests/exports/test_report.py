@@ -1,0 +1,146 @@
+import json
+import re
+import threading
+from typing import NamedTuple
+
+import pytest
+from markdown_it import MarkdownIt
+
+import orbital_desktop as od
+from orbital_desktop import baseline, exports
+from orbital_desktop.episodes.records import StopReason
+from orbital_desktop.exports import figures, report
+from orbital_desktop.exports.report import write_report
+
+
+class Prose(NamedTuple):
+    text: str
+    model: str = "test-model"
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    monkeypatch.setattr(report, "_figures", lambda *_: [])
+
+
+def text_of(path):
+    return path.read_text(encoding="utf-8")
+
+
+def tags_in(path):
+    return set(
+        re.findall(r"<(\w+)", MarkdownIt("gfm-like", {"linkify": False}).render(text_of(path)))
+    )
+
+
+def test_a_report_states_the_findings_and_holds_what_it_links(small_run, monkeypatch):
+    monkeypatch.setattr(figures, "DOTS_PER_INCH", 40)
+    path, best = write_report(small_run), small_run.best
+    text = text_of(path)
+    assert path == small_run.path.with_name("small-report") / "report.md"
+    facts = (
+        repr(best.flight.vx),
+        repr(best.score),
+        small_run.stop_reason.words,
+        "survives refinement",
+    )
+    assert all(fact in text for fact in (*facts, "## Limits of the result"))
+    assert "model-written" not in text.lower()
+    linked = set(re.findall(r"\]\((.+?)\)", text))
+    assert linked | {"report.md"} == {each.name for each in path.parent.iterdir()}
+    assert linked >= {"orbit.png", "time.png", "history.png", "map.png", "flights.csv"}
+    assert od.load_scenario(path.with_name("scenario.toml")) == small_run.scenario
+    assert json.loads(text_of(path.with_name("report.json")))["best"]["score"] == best.score
+
+
+def test_it_gives_convergence_and_the_effect_of_each_term(known_run, tmp_path, no_figures):
+    text, best = text_of(write_report(known_run, tmp_path)), known_run.best
+    assert f"moves by {abs(best.refinement_change):.2g}" in text
+    row = next(line for line in text.splitlines() if line.startswith("| Modulation | 4 |"))
+    assert f"| {best.term_effects['modulation']:+.4g} |" in row
+    assert "Not measured: Rotating term" in text
+
+
+@pytest.mark.parametrize(
+    ("flights", "purpose", "reason", "words"),
+    [
+        ([], "study", None, ["unfinished", "no flight has been saved"]),
+        ([1], "study", StopReason.STOPPED, ["unfinished", "you stopped it", "scored above zero"]),
+        ([2], "study", StopReason.YIELD, ["is complete", "Not checked", "Not measured"]),
+        ([4], "tools", None, ["tool calls", "There is none"]),
+    ],
+)
+def test_it_says_what_kind_of_run_it_has(
+    record, known_run, no_figures, flights, purpose, reason, words
+):
+    run = record(known_run.scenario, map(known_run.flight, flights), purpose, reason)
+    text = text_of(write_report(run))
+    assert [each for each in words if each not in text] == []
+
+
+def test_a_bundle_is_not_called_a_study(known_run, tmp_path, no_figures):
+    bundle = od.open_run(exports.export(known_run, tmp_path / "some.h5", [2, 3]))
+    assert "bundle of chosen observations" in text_of(write_report(bundle))
+
+
+def test_no_report_overwrites_another(small_run, tmp_path, no_figures):
+    folder = tmp_path / "new" / "v1.0"
+    written = [write_report(small_run, place) for place in (None, None, folder, folder, folder)]
+    assert [path.parent.relative_to(tmp_path).as_posix() for path in written] == [
+        "small-report",
+        "small-report-2",
+        "new/v1.0",
+        "new/v1.0/report-2",
+        "new/v1.0/report-3",
+    ]
+
+
+def test_nor_a_file_of_the_users(small_run, tmp_path, no_figures):
+    (tmp_path / "flights.csv").write_text("mine")
+    assert write_report(small_run, tmp_path).parent == tmp_path / "report-2"
+    with pytest.raises(od.InputError, match="needs a folder"):
+        write_report(small_run, tmp_path / "flights.csv")
+    assert text_of(tmp_path / "flights.csv") == "mine"
+
+
+def test_a_cancelled_report_leaves_nothing(small_run, tmp_path, no_figures):
+    stop = threading.Event()
+    with pytest.raises(od.Cancelled):
+        write_report(small_run, tmp_path / "out", progress=lambda n, _: n and stop.set(), stop=stop)
+    assert list(tmp_path.iterdir()) == [small_run.path]
+
+
+def test_prose_is_marked_and_an_edit_of_it_is_kept(small_run, known_run, tmp_path, no_figures):
+    first = write_report(small_run, prose=Prose("A first try."))
+    assert "Model-written by test-model." in text_of(first)
+    assert "> A first try." in text_of(first)
+    assert "first try" not in text_of(write_report(small_run))
+
+    first.with_name("draft.md").write_text("My own words.")
+    second = write_report(small_run, tmp_path / "elsewhere", prose=Prose("A second try."))
+    assert "edited by the user" in text_of(second)
+    assert "> My own words." in text_of(second)
+    assert "second try" not in text_of(second)
+    assert text_of(second.with_name("unused-draft.md")) == "A second try.\n"
+
+    first.with_name("draft.md").unlink()
+    assert "> My own words." in text_of(write_report(small_run))
+    assert "My own words" not in text_of(write_report(known_run, tmp_path / "another run"))
+
+
+def test_names_and_prose_stay_text(odd_run, tmp_path, no_figures):
+    prose = Prose("<script>1</script> ![a](b.png) ![c]\n\n[c]: d.png\n\\<b>", "<b>*m*")
+    path = write_report(odd_run, tmp_path, prose=prose)
+    assert not tags_in(path) & {"script", "img", "b"}
+    assert "[b](c)" not in text_of(path)
+
+
+def test_it_compares_with_a_baseline_beside_the_run(record, single, no_figures):
+    scenario = single.changed({"study.horizon": 20.0, "scenario.id": "short"})
+    run = record(scenario, [od.simulate(scenario, 0.0, 1.0)])
+    assert "baseline" not in text_of(write_report(run))
+    pinned, path = baseline.calibrate(scenario, forcings=8), run.path.with_name("a.baseline.json")
+    baseline.save_baseline(pinned, path)
+    assert pinned.describe_flight(run.flight(1)) in text_of(write_report(run))
+    baseline.save_baseline(pinned.model_copy(update={"scoring_version": 0}), path, replace=True)
+    assert "No comparison was made" in text_of(write_report(run))
