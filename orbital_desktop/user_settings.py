@@ -1,10 +1,11 @@
 """The user's own settings: the only source of a program to run, an address or a key."""
 
 import os
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Callable, MutableMapping
 from pathlib import Path
 from typing import Any, Literal
 
+import tomlkit
 from pydantic import Field
 
 from orbital_desktop import paths
@@ -18,6 +19,7 @@ from orbital_desktop.episodes.planners.language.provider import Patience
 from orbital_desktop.schema import Checked
 
 ProviderName = Literal["openai", "codex"]
+_Table = MutableMapping[str, Any]
 
 
 class UserSettings(Checked):
@@ -41,30 +43,29 @@ def load_user_settings() -> UserSettings:
 
 def save_user_settings(settings: UserSettings) -> None:
     """Write what differs into the file, keeping its comments. Only its owner may read it."""
-    import tomlkit
-
     saved, path = load_user_settings(), settings_path().resolve()
     document = tomlkit.parse(paths.read_text(path, limits.SCENARIO_BYTES) if path.exists() else "")
-    _update(document, saved.model_dump(), settings.model_dump())
+    _update(document, saved.model_dump(), settings.model_dump(), tomlkit.table)
     with paths.writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
     with paths.whole_file(path, replace=True) as partial:
         partial.chmod(0o600)
         partial.write_text(tomlkit.dumps(document), encoding="utf-8", newline="")
+        # A file that would not load again never replaces one that does.
+        UserSettings.parse(read_toml(partial), f"{path} is unchanged; edit it by hand")
 
 
-def _update(
-    table: MutableMapping[str, Any], old: Mapping[str, Any], new: Mapping[str, Any]
-) -> None:
+def _update(table: _Table, old: _Table, new: _Table, empty: Callable[[], _Table]) -> None:
     for key, value in new.items():
         if value == old[key]:
             continue
         if value is None:
             del table[key]
-        elif not isinstance(value, dict):
-            table[key] = value
-        elif key in table:
-            _update(table[key], old[key], value)
+        elif isinstance(value, dict):
+            # Inner tables are inline: among dotted keys, a header would capture the lines below it.
+            inner = table[key] if key in table else empty()
+            _update(inner, old[key], value, tomlkit.inline_table)
+            if key not in table:
+                table[key] = inner
         else:
-            _update(added := dict[str, Any](), old[key], value)
-            table[key] = added
+            table[key] = value

@@ -33,7 +33,8 @@ def test_what_is_saved_comes_back(opened, settings_file, qtbot):
     saved = load_user_settings()
     assert dialog.result() == QDialog.DialogCode.Accepted and "# mine" in settings_file.read_text()
     assert (saved.models.REASONING.model, saved.calls.seconds) == ("4", 7.5)
-    assert opened().fields["openai.api_key"].text() == "a-made-up-key"
+    again = opened()
+    assert again.fields["openai.api_key"].text() == "a-made-up-key"
 
 
 def test_a_bad_value_is_marked_and_nothing_is_saved(opened, settings_file):
