@@ -65,7 +65,7 @@ def turn(params):
 
 
 def main():
-    assert sys.argv[1:] == ["app-server"]
+    assert sys.argv[1:] == ["app-server", "-c", "features.code_mode_host=false"]
     for line in sys.stdin:
         message = json.loads(line)
         with Path(os.environ["STAND_IN_LOG"]).open("a") as log:

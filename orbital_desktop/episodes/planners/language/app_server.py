@@ -15,6 +15,7 @@ from orbital_desktop.episodes.lean import end_process
 from orbital_desktop.episodes.planners.language.provider import POLL, ProviderError, Watch
 
 Message = dict[str, Any]
+NO_SUCH_METHOD = -32601
 _LONGEST_LINE = 1 << 23
 _GRACE = 1.0
 """Seconds in which it may leave by itself, as it does when its input closes."""
@@ -23,11 +24,15 @@ _GRACE = 1.0
 class Declined(ProviderError):
     """A request was answered with an error."""
 
+    def __init__(self, error: Message) -> None:
+        super().__init__(f"codex declined a request: {error['message']}")
+        self.code = error["code"]
+
 
 class AppServer:
     """Threads work its pipes, so that a child which hangs can never block the caller."""
 
-    def __init__(self, program: str) -> None:
+    def __init__(self, command: list[str]) -> None:
         self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.folder = self._folder.name
         """An empty one, in which it works."""
@@ -35,7 +40,7 @@ class AppServer:
         try:
             # In a session of its own, it does not take the terminal's Ctrl-C for a crash.
             self._process = subprocess.Popen(
-                [program, "app-server"],
+                command,
                 cwd=self.folder,
                 stdin=pipe,
                 stdout=pipe,
@@ -79,10 +84,13 @@ class AppServer:
             if message is None:
                 raise self._death()
             if "method" in message and "id" in message:
-                refusal = {"code": -32601, "message": "This client approves and runs nothing."}
+                refusal = {
+                    "code": NO_SUCH_METHOD,
+                    "message": "This client approves and runs nothing.",
+                }
                 self._outbox.put({"id": message["id"], "error": refusal})
             elif message.get("id") == number and "error" in message:
-                raise Declined(f"codex declined a request: {message['error']['message']}")
+                raise Declined(message["error"])
             elif "method" in message or message.get("id") == number:
                 return message
 

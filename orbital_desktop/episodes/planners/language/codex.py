@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +9,12 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from orbital_desktop import paths
-from orbital_desktop.episodes.planners.language.app_server import AppServer, Declined, Message
+from orbital_desktop.episodes.planners.language.app_server import (
+    NO_SUCH_METHOD,
+    AppServer,
+    Declined,
+    Message,
+)
 from orbital_desktop.episodes.planners.language.endpoint import KEY_VARIABLE
 from orbital_desktop.episodes.planners.language.provider import (
     Answer,
@@ -22,11 +26,13 @@ from orbital_desktop.episodes.planners.language.provider import (
 from orbital_desktop.errors import InputError
 from orbital_desktop.schema import Checked
 
+_ARGUMENTS = ("app-server", "-c", "features.code_mode_host=false")
+"""The host that runs a model's scripts belongs to the process, so no thread can switch it off."""
 _FEATURES_OFF = (
     *("shell_tool", "unified_exec", "view_image", "image_generation", "sleep_tool"),
     *("apps", "plugins", "tool_suggest", "hooks", "memories", "goals"),
     *("browser_use", "computer_use", "multi_agent", "multi_agent_v2"),
-    *("code_mode", "code_mode_only", "code_mode_host", "request_permissions_tool"),
+    *("code_mode", "code_mode_only", "request_permissions_tool"),
     *("workspace_dependencies", "model_catalog_lookup", "model_catalog_in_context"),
     "unbounded_connection_retries",
 )
@@ -74,7 +80,7 @@ class CodexProvider:
     def ask(self, question: Question, watch: Watch) -> Answer:
         try:
             if not self._server:
-                self._server = AppServer(self._program)
+                self._server = AppServer([self._program, *_ARGUMENTS])
                 self._config = _greet(self._server, watch)
             return _converse(self._server, self._config, question, watch)
         except BaseException as error:
@@ -96,10 +102,12 @@ def _greet(server: AppServer, watch: Watch) -> dict[str, Any]:
     client = {"name": paths.APPLICATION, "version": version(paths.APPLICATION)}
     server.request("initialize", {"clientInfo": client}, watch)
     server.notify("initialized")
-    config = {}
-    # A configuration that cannot be read fails `thread/start` too.
-    with suppress(Declined):
+    try:
         config = server.request("config/read", {}, watch).get("config", {})
+    except Declined as error:
+        if error.code != NO_SUCH_METHOD:
+            raise
+        config = {}
     return _BARE | {"mcp_servers": dict.fromkeys(config.get("mcp_servers") or (), _OFF)}
 
 
