@@ -1,0 +1,107 @@
+"""Ensembles, users' terms, MEGNO against REBOUND, and the cost of the largest maps."""
+
+import math
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import psutil
+import rebound
+from timing import SCENARIOS, fastest, show
+
+import orbital_desktop as od
+
+UNPERTURBED = {"study.a": 0.0, "study.sigma": 0.0, "physics.rotating_amplitude": 0.0}
+REGULAR = [(-0.65, -1.6), (-0.65, 0.8), (-0.65, 1.0), (-0.65, 1.6), (1.4, -1.0)]
+CHAOTIC = [(-0.65, 0.52), (-0.65, 0.54), (-0.65, 0.74), (-0.65, 1.78), (1.4, 0.94)]
+"""x and vy of launches in scenario_02's unperturbed binary."""
+
+
+def _command(*arguments):
+    """Its seconds, and its peak memory in MB."""
+    command = [sys.executable, "-m", "orbital_desktop", *map(str, arguments)]
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+        while child.poll() is None:
+            peak = max(peak, child.memory_info().rss)
+            time.sleep(0.005)
+        assert child.returncode == 0, command
+    return time.perf_counter() - start, peak / 1e6
+
+
+def _ensembles():
+    scenario = od.load_scenario("scenario_01")
+    fly = partial(od.ensemble, scenario, *scenario.setup.reference_velocity, 10_000)
+    alone, together = fastest(partial(fly, threads=1), fly, repeats=3)
+    whole = min(_command("ensemble", "--forcings", 10_000, "--json")[0] for _ in range(2))
+    measured = f"{together:.2f} s; {alone:.2f} s on one thread; {whole:.2f} s as a command"
+    yield "10,000 forcings of a scenario_01 launch", measured, "under 2 s"
+
+
+def _own_term(name):
+    built_in = od.load_scenario(SCENARIOS / f"{name}.toml")
+    k, w = built_in.physics.rotating_amplitude, built_in.physics.rotating_frequency
+    term = {
+        "name": "turning",
+        "ax": f"{k} * (cos({w} * t) * x + sin({w} * t) * y)",
+        "ay": f"{k} * (sin({w} * t) * x - cos({w} * t) * y)",
+    }
+    own = built_in.changed({"physics.rotating_amplitude": 0.0, "terms": [term]})
+    offsets = np.random.default_rng(0).uniform(-0.007, 0.007, (2000, 2))
+    launches = built_in.setup.reference_velocity + offsets
+    surveys = [partial(od.survey, each, launches, threads=1) for each in (built_in, own)]
+    singles = [partial(od.simulate, each, *launches[0]) for each in (built_in, own)]
+    apart = np.abs(singles[0]().states - singles[1]().states).max()
+    (theirs, ours), (one, other) = fastest(*surveys), fastest(*singles, repeats=200)
+    measured = (
+        f"{ours / theirs:.2f}x in a survey, {other / one:.2f}x alone; paths within {apart:.0e}"
+    )
+    yield f"The rotating term as a user's term, {name}", measured, "1.3x the built-in's cost"
+
+
+def _rebound_megno(scenario, x, vy):
+    simulation, gravity = rebound.Simulation(), scenario.gravity
+    for mass, offset in zip(gravity.masses, gravity.offsets, strict=True):
+        simulation.add(m=mass, x=offset, vy=offset * gravity.angular_speed)
+    simulation.add(x=x, vy=vy)
+    simulation.integrator, simulation.N_active = "ias15", 2
+    simulation.init_megno(seed=1)
+    simulation.integrate(scenario.horizon)
+    return simulation.megno()
+
+
+def _megno():
+    free = {"scenario.radial_limits": [0, 0], "scenario.gravity.collision_radii": [0, 0]}
+    binary = od.load_scenario("scenario_02").changed(UNPERTURBED | free | {"study.horizon": 300.0})
+    for kind, launches in ("regular", REGULAR), ("chaotic", CHAOTIC):
+        starts = [binary.changed({"scenario.initial_position": [x, 0.0]}) for x, _ in launches]
+        ours = [
+            od.simulate(start, 0, vy, megno=True).megno
+            for start, (_, vy) in zip(starts, launches, strict=True)
+        ]
+        theirs = [_rebound_megno(binary, *launch) for launch in launches]
+        ours, theirs = (", ".join(f"{value:.1f}" for value in each) for each in (ours, theirs))
+        yield f"MEGNO of {kind} orbits at t = 300", ours, f"REBOUND {rebound.__version__}: {theirs}"
+
+
+def _commands():
+    _command("simulate")
+    seconds = min(_command("simulate")[0] for _ in range(3))
+    yield "`simulate`, as a command", f"{seconds:.2f} s", "under 1 s"
+    with tempfile.TemporaryDirectory() as folder:
+        seconds, peak = _command("survey", "--size", 1000, "--output", Path(folder) / "map.h5")
+    measured = f"{math.ceil(peak)} MB at most, {seconds:.1f} s"
+    yield "`survey` of a million launches in scenario_01", measured, "under 500 MB"
+
+
+def rows():
+    terms = [row for name in ("calm_single", "calm_binary") for row in _own_term(name)]
+    return [*_ensembles(), *terms, *_megno(), *_commands()]
+
+
+if __name__ == "__main__":
+    show(rows())

@@ -1,0 +1,145 @@
+import json
+import os
+import shlex
+import threading
+
+import numpy as np
+import pytest
+from support import command
+
+import orbital_desktop as od
+from orbital_desktop import baseline
+
+
+@pytest.fixture(scope="module")
+def pinned(single):
+    return od.calibrate(single, forcings=60)
+
+
+def test_the_shipped_baseline_is_current_and_true(single):
+    found = od.find_baseline(single)
+    assert (found.vx, found.vy) == single.setup.reference_velocity
+    again = od.ensemble(single, found.vx, found.vy, len(found.seeds), until_exit=True)
+    assert np.median(np.abs(again.end_time - found.end_times)) < 1e-5
+    assert again.mean_lifetime == pytest.approx(found.mean_lifetime, rel=1e-2)
+    assert baseline.compare(again, found).verdict == "indistinguishable"
+
+
+def test_recurrence_over_time_is_that_of_the_single_flights(single, pinned):
+    flights = [od.simulate(single.changed({"forcing.seed": seed}), 0, 1) for seed in pinned.seeds]
+    assert pinned.end_times == tuple(flight.end_time for flight in flights)
+    low, high = pinned.mean_lifetime_interval
+    assert low < pinned.mean_lifetime == pytest.approx(np.mean(pinned.end_times))
+    assert pinned.mean_lifetime < high
+    history = pinned.recurrence
+    for index in (0, 15, 30, -1):
+        time = history.times[index]
+        assert history.alive[index] == sum(flight.end_time > time for flight in flights)
+        scores = [(f.cycles[:, 1] * f.similarities)[f.cycles[:, 0] <= time].sum() for f in flights]
+        assert history.mean_score[index] == pytest.approx(np.mean(scores))
+        alike = [
+            similarity
+            for flight in flights
+            for (end, length, *_), similarity in zip(
+                flight.cycles, flight.similarities, strict=True
+            )
+            if end - length <= time < end
+        ]
+        assert history.scoring[index] == len(alike)
+        assert history.mean_similarity[index] == (pytest.approx(np.mean(alike)) if alike else None)
+
+
+def test_comparisons(single, pinned):
+    assert baseline.compare(od.ensemble(single, 0, 0.8, 60), pinned).verdict == "shorter"
+    quiet = od.ensemble(
+        single, 0, 1, 9, experiment={"terms": {"modulation": False, "rotating": False}}
+    )
+    assert baseline.compare(quiet, pinned).verdict == "longer"
+    boxed = od.ensemble(single, 0, 1, 9, experiment={"radial_limits": [0.9, 1.1]})
+    assert baseline.compare(boxed, pinned) is None
+    assert "outlives 0.0%" in pinned.describe_flight(od.simulate(single, 0, 0))
+
+
+def test_calibrate_writes_beside_the_scenario_and_ensembles_find_it(capsys, own_file):
+    arguments = "calibrate", "--scenario", own_file, "--vy", 0.98, "--forcings", 30
+    assert command(capsys, *arguments).status == 0
+    path = own_file.with_name("my orbit.v2.baseline.json")
+    written = path.read_bytes()
+    assert json.loads(written)["scenario_hash"] == od.load_scenario(own_file).digest
+    again = command(capsys, *arguments)
+    assert (again.status, path.read_bytes()) == (2, written)
+    assert "--replace" in again.err
+    reply = command(capsys, "ensemble", "--scenario", own_file, "--forcings", 30, "--json")
+    assert reply.json["baseline"]["launch"] == {"vx": 0, "vy": 0.98}
+    assert od.find_baseline(od.load_scenario(own_file), None, [own_file.parent]).vy == 0.98
+
+
+@pytest.mark.parametrize("fault", ["scenario", "scoring", "cut short", "a list", "lengths"])
+def test_a_stale_baseline_is_refused_with_a_command_that_renews_it(capsys, own_file, fault):
+    command(capsys, "calibrate", "--scenario", own_file, "--vx", -0.01, "--forcings", 20)
+    path = own_file.with_suffix(".baseline.json")
+    document = json.loads(path.read_text())
+    if fault == "scenario":
+        own_file.write_text("[study]\nsigma = 0.06\n")
+    spoilt = {
+        "scoring": json.dumps(document | {"scoring_version": 0}),
+        "cut short": path.read_text()[:500],
+        "a list": "[]",
+        "lengths": json.dumps(document | {"scores": [1.0]}),
+    }
+    path.write_text(spoilt.get(fault, path.read_text()))
+    arguments = "ensemble", "--scenario", own_file, "--forcings", 5
+    refused = command(capsys, *arguments)
+    assert (refused.status, path.name in refused.err) == (2, True)
+    assert command(capsys, *arguments, "--no-baseline").status == 0
+    renewal = shlex.split(refused.err.split("Renew it with: ")[1], posix=os.name == "posix")
+    assert ("-0.01" in renewal) == (fault in ("scenario", "scoring"))
+    assert command(capsys, *(word.strip('"') for word in renewal[1:])).status == 0
+    assert command(capsys, *arguments).status == 0
+
+
+def test_another_scenarios_baseline_is_refused(capsys, shipped, binary, pinned):
+    other = shipped / "scenario_01.baseline.json"
+    reply = command(capsys, "ensemble", "--scenario", "scenario_02", "--baseline", other)
+    assert reply.status == 2
+    assert "orbital-desktop calibrate --scenario scenario_02" in reply.err
+    with pytest.raises(od.InputError, match="another scenario"):
+        baseline.compare(od.ensemble(binary, 0, 1, 2), pinned)
+
+
+def test_an_edited_scenario_neither_uses_nor_replaces_the_files_baseline(single, shipped):
+    edited, file = single.changed({"study.sigma": 0.04}), shipped / "scenario_01.toml"
+    assert od.find_baseline(edited, file) is None
+    path = baseline.baseline_path(edited, file)
+    assert path.parent != shipped
+    od.save_baseline(od.calibrate(edited, forcings=7), path)
+    assert len(od.find_baseline(edited).seeds) == 7
+
+
+def test_a_read_only_folder_sends_the_baseline_to_the_users_own(capsys, shipped, monkeypatch):
+    before, access = (shipped / "scenario_01.baseline.json").read_bytes(), os.access
+    monkeypatch.setattr(os, "access", lambda path, mode: path != shipped and access(path, mode))
+    assert len(od.find_baseline(od.load_scenario()).seeds) == 1000
+    assert command(capsys, "calibrate", "--forcings", 9).status == 0
+    assert len(od.find_baseline(od.load_scenario()).seeds) == 9
+    assert (shipped / "scenario_01.baseline.json").read_bytes() == before
+
+
+def test_all_or_nothing(capsys, own_file, single):
+    own_file.write_text(
+        "[scenario]\nradial_limits = [0, 2]\n[study]\nsigma = 0\n[physics]\nrotating_amplitude = 0"
+    )
+    reply = command(capsys, "calibrate", "--scenario", own_file, "--vy", 0, "--forcings", 2)
+    assert (reply.status, "could not be solved" in reply.err) == (1, True)
+    over = command(capsys, "calibrate", "--scenario", own_file, "--output", own_file, "--replace")
+    assert over.status == 2
+    assert list(own_file.parent.iterdir()) == [own_file]
+    stop = threading.Event()
+    with pytest.raises(od.Cancelled):
+        od.calibrate(single, progress=lambda _: stop.set(), stop=stop)
+
+
+def test_flights_at_the_guard_make_the_mean_a_lower_bound(calm):
+    found = od.calibrate(calm, forcings=20, guard=100)
+    assert found.censored == found.outcomes.count("runaway_guard") == found.recurrence.alive[-1] > 0
+    assert "at least" in found.describe()

@@ -1,0 +1,93 @@
+import pytest
+from PySide6.QtCore import Qt
+
+import orbital_desktop as od
+from orbital_desktop.engine.solver import conditions_for
+from orbital_desktop.ui.ensemble_panel import EnsemblePanel
+
+PATIENCE = 120_000
+
+
+@pytest.fixture
+def panel(qtbot):
+    made = EnsemblePanel()
+    qtbot.addWidget(made)
+    made.resize(420, 300)
+    made.show()
+    made.forcings.setValue(200)
+    yield made
+    made.shutdown()
+
+
+def finish(qtbot, panel):
+    qtbot.waitUntil(lambda: not panel.busy, timeout=PATIENCE)
+
+
+def test_fly_save_and_open(qtbot, panel, single, flown, tmp_path):
+    assert not panel.go.isEnabled()
+    panel.set_launch(single, 0.0, 1.0, None)
+    qtbot.waitUntil(lambda: "baseline launch" in panel.remark.text(), timeout=PATIENCE)
+    qtbot.mouseClick(panel.go, Qt.MouseButton.LeftButton)
+    finish(qtbot, panel)
+    assert panel.findings.ensemble.checksum == flown.checksum
+    assert "No clear difference" in panel.remark.text()
+    qtbot.waitUntil(lambda: "outer&nbsp;exit" in panel.legend.text(), timeout=PATIENCE)
+    assert len(panel.chart.survival.items) == 4
+    assert panel.minimumSizeHint().height() <= 300
+
+    panel.export(tmp_path / "saved.h5")
+    finish(qtbot, panel)
+    panel.set_launch(single, 0.0, 0.9, conditions_for(single, {"terms": {"rotating": False}}))
+    panel.spread.setText("0.05")
+    panel.until_exit.setChecked(True)
+    panel.fly()
+    finish(qtbot, panel)
+    job = panel.findings.ensemble.job
+    assert (job.vy, job.spread, job.conditions.terms_off) == (0.9, 0.05, ("rotating",))
+    assert "runaway guard" in panel.summary.text()
+    qtbot.mouseClick(panel.errors, Qt.MouseButton.LeftButton)
+    axis = panel.chart.side.getAxis("bottom")
+    qtbot.waitUntil(lambda: axis.labelText == "Launch error", timeout=PATIENCE)
+    panel.open_file(tmp_path / "saved.h5")
+    finish(qtbot, panel)
+    assert panel.findings.ensemble.checksum == flown.checksum
+
+
+def test_progress_and_cancel(qtbot, panel, single):
+    panel.set_launch(single, 0.0, 1.0, None)
+    panel.forcings.setValue(5_000_000)
+    panel.fly()
+    qtbot.waitUntil(lambda: panel.bar.value() > 0, timeout=PATIENCE)
+    assert panel.go.text() == "Cancel"
+    qtbot.mouseClick(panel.go, Qt.MouseButton.LeftButton)
+    assert (panel.busy, panel.go.text(), panel.findings.ensemble) == (False, "Fly", None)
+
+
+def test_calibrating_asks_before_it_replaces(qtbot, panel, own_file, monkeypatch):
+    scenario = od.load_scenario(own_file)
+    panel.set_launch(scenario, 0.0, 0.97, None, own_file)
+    panel.forcings.setValue(20)
+    for agrees, this_launch, vy in (False, False, 1.0), (False, True, 1.0), (True, True, 0.97):
+        monkeypatch.setattr(panel, "_may_replace", lambda _, answer=agrees: answer)
+        panel.calibrate(this_launch=this_launch)
+        finish(qtbot, panel)
+        assert od.find_baseline(scenario, own_file).vy == vy
+    assert panel.findings.baseline.vy == 0.97
+
+
+def test_problems_are_shown_in_words(qtbot, panel, own_file):
+    own_file.with_suffix(".baseline.json").write_text("{}")
+    panel.set_launch(od.load_scenario(own_file), 0.0, 1.0, None, own_file)
+    panel.spread.setText("0,1")
+    panel.fly()
+    finish(qtbot, panel)
+    assert "spread" in panel.problem.text()
+    panel.spread.clear()
+    panel.fly()
+    finish(qtbot, panel)
+    assert panel.problem.isHidden()
+    assert panel.findings.ensemble
+    assert "orbital-desktop calibrate" in panel.remark.text()
+    panel.open_file(own_file)
+    finish(qtbot, panel)
+    assert "not an HDF5 file" in panel.problem.text()
