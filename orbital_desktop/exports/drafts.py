@@ -1,13 +1,16 @@
 """A report's model-written prose, which has a file of its own so that the user may edit it."""
 
 import hashlib
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
 from pydantic import BaseModel, ValidationError
 
 from orbital_desktop import paths
+from orbital_desktop.errors import InputError
 from orbital_desktop.schema import Record
 from orbital_desktop.storage.run import Run
 
@@ -59,21 +62,38 @@ def new_draft(run: Run, prose: Prose) -> Draft:
 
 
 def edited_draft(run: Run, folder: Path | None = None) -> Draft | None:
-    """The user's latest edit, among this run's reports beside the run and beside `folder`."""
+    """The user's latest edit, in this run's remembered reports, or in any beside it or `folder`."""
     places = {run.path.parent, *([folder.absolute().parent] if folder else [])}
-    found = [each for place in places for each in _drafts_in(place, run) if each[1].edited]
+    files = {path for place in places for path in place.glob(f"*/{DRAFT}")}
+    with suppress(OSError):
+        files |= {Path(os.fsdecode(line)) for line in _register(run).read_bytes().split(b"\0")[:-1]}
+    found = [each for each in _drafts_of(run, files) if each[1].edited]
     return max(found, key=lambda each: each[0])[1] if found else None
 
 
-def _drafts_in(place: Path, run: Run) -> Iterator[tuple[int, Draft]]:
-    """Each with the time of its last change."""
-    for pattern in "", "*/", "*/report-*/":
-        for path in place.glob(pattern + DRAFT):
-            try:
-                with path.with_name(FINDINGS).open("rb") as file:
-                    findings = _Findings.model_validate_json(file.read(_MOST_BYTES))
-            except (OSError, ValidationError):
-                continue
-            if findings.created == run.header.created and findings.draft:
-                draft = Draft(text=paths.read_text(path, _MOST_BYTES), authorship=findings.draft)
-                yield path.stat().st_mtime_ns, draft
+def remember(run: Run, folder: Path) -> None:
+    """Note where a draft went. The report is whole by now, so a failure here is no error."""
+    register = _register(run)
+    with suppress(OSError):
+        register.parent.mkdir(parents=True, exist_ok=True)
+        with register.open("ab") as file:
+            file.write(os.fsencode(folder.absolute() / DRAFT) + b"\0")
+
+
+def _register(run: Run) -> Path:
+    return paths.config_folder() / "drafts" / _checksum(run.header.created)[:24]
+
+
+def _drafts_of(run: Run, files: Iterable[Path]) -> Iterator[tuple[int, Draft]]:
+    """Those that belong to this run, each with the time of its last change."""
+    for path in files:
+        try:
+            changed = path.stat().st_mtime_ns
+            findings = _Findings.model_validate_json(
+                paths.read_text(path.with_name(FINDINGS), _MOST_BYTES)
+            )
+        except (OSError, InputError, ValidationError):
+            continue
+        if findings.created == run.header.created and findings.draft:
+            text = paths.read_text(path, _MOST_BYTES)
+            yield changed, Draft(text=text, authorship=findings.draft)

@@ -1,6 +1,7 @@
 """The sheet that every figure is drawn on: one style, a title, a legend and provenance."""
 
 import threading
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,7 +24,8 @@ Size = tuple[float, float]
 WIDTH = 6.5
 DOTS_PER_INCH = 300
 _POINTS = 72
-_TITLE, _LEGEND, _FOOTER = 10.5, 7.5, 6.0
+TITLE_SIZE = 10.5
+_LEGEND, _FOOTER = 7.5, 6.0
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.linewidth": 0.6,
@@ -44,22 +46,23 @@ _DRAWING = threading.RLock()
 """matplotlib's settings and its mathtext parser are global, so figures are drawn one at a time."""
 
 
-def plain(text: str, size: float = _LEGEND, inches: float = WIDTH - 0.8) -> str:
-    """Users' text for a figure: never mathtext, and each line cut to fit at this font size."""
+def fitted(line: str, size: float, inches: float) -> str:
+    """Cut to fit at this font size, and with a mark for each character that the font lacks."""
     font = FontProperties(family="DejaVu Sans", size=size)
     glyphs = get_font(findfont(font))
+    line = "".join(c if glyphs.get_char_index(ord(c)) else "\ufffd" for c in one_line(line[:400]))
 
-    def fitted(line: str) -> str:
-        line = "".join(
-            c if c.isprintable() and glyphs.get_char_index(ord(c)) else "\N{REPLACEMENT CHARACTER}"
-            for c in line
-        )
-        room = inches * _POINTS
-        while (width := text_to_path.get_text_width_height_descent(line, font, False)[0]) > room:
-            line = line[: int(len(line) * room / width) - 2] + "…"
-        return line.replace("$", r"\$")
+    def too_wide(text: str) -> bool:
+        return text_to_path.get_text_width_height_descent(text, font, False)[0] > inches * _POINTS
 
-    return "\n".join(line and fitted(line) for line in text.split("\n"))
+    if not line or not too_wide(line):
+        return line
+    return line[: bisect(range(1, len(line)), False, key=lambda n: too_wide(f"{line[:n]}…"))] + "…"
+
+
+def plain(text: str, size: float = _LEGEND, inches: float = WIDTH - 0.8) -> str:
+    """Users' text for a figure: never mathtext, and each line cut to fit."""
+    return "\n".join(fitted(line, size, inches) for line in text.split("\n")).replace("$", r"\$")
 
 
 @contextmanager
@@ -98,8 +101,8 @@ def frame_up(figure: Figure, title: str, provenance: str) -> None:
         legend.set_in_layout(False)
         legend.set_bbox_to_anchor((width / 2, below), inches)
         below += legend.get_window_extent().height / figure.dpi + 0.03
-    heading = plain(title, _TITLE, width - 0.2)
-    top = figure.text(width / 2, below + body, heading, size=_TITLE, transform=inches)
+    heading = plain(title, TITLE_SIZE, width - 0.2)
+    top = figure.text(width / 2, below + body, heading, size=TITLE_SIZE, transform=inches)
     top.set(horizontalalignment="center", verticalalignment="bottom")
     height = round(below + body + top.get_window_extent().height / figure.dpi + 0.15, 1)
     figure.set_size_inches(width, height)

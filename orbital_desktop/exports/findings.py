@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from orbital_desktop.baseline import find_baseline
 from orbital_desktop.engine.scenario import Scenario
 from orbital_desktop.episodes.records import Observation, StopReason
 from orbital_desktop.episodes.standing import SURVIVAL_TOLERANCE, Candidate
@@ -102,7 +101,7 @@ def _best_launch(subject: Subject, best: Candidate | None) -> list[str]:
     flight = subject.flight(seen.id)
     gains = flight.cycles[:, 1] * flight.similarities
     if not best.score or not len(gains):
-        return [*blocks, "No launch scored above zero, so this is only the one that flew longest."]
+        return [*blocks, "None of its cycles scored above zero, so it is no repeating orbit."]
     shown = sorted((-gains).argsort(kind="stable")[:_MOST_CYCLES].tolist())
     columns = *flight.cycles[:, :3].T, flight.similarities, gains
     cycles = [(n + 1, *(f"{column[n]:.5g}" for column in columns)) for n in shown]
@@ -154,6 +153,8 @@ def _term_effects(scenario: Scenario, best: Candidate) -> list[str]:
 
 
 def _baseline(run: Run, best: Candidate) -> list[str]:
+    from orbital_desktop.baseline import find_baseline
+
     try:
         baseline = find_baseline(run.scenario, None, [run.path.parent, Path()])
     except InputError as error:

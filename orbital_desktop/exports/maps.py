@@ -193,7 +193,7 @@ def _scale(values: Floats, layer: str) -> Normalize:
 
 
 def _draw_launches(axes: Axes, subject: Subject, conditions: Conditions) -> None:
-    """Those flown under the map's conditions, and the chosen ones."""
+    """Those flown under the map's conditions, and the chosen ones. Trials are all chosen."""
     alike = [seen for seen in subject.observations if seen.conditions.comparable(conditions)]
     if alike and subject.chosen is not subject.observations:
         launches = np.array([(seen.vx, seen.vy) for seen in alike])

@@ -67,9 +67,9 @@ def _stretch(track: Track, start: float, end: float) -> Floats:
 def _status(track: Track, time: float) -> str:
     seen = track.seen
     if time >= track.times[-1]:
-        return f"t = {time:.5g}    {seen.outcome.words} at t = {seen.end_time:.5g}"
+        return f"t = {time:.5g}    {seen.outcome.words}"
     cycles = int(np.searchsorted(track.cycle_ends, time, side="right"))
-    return f"t = {time:#.4g}    S so far = {track.recurrence[cycles - 1] if cycles else 0:.4g}"
+    return f"t = {time:#.5g}    S so far = {track.recurrence[cycles - 1] if cycles else 0:.4g}"
 
 
 def _pictures(
@@ -82,7 +82,9 @@ def _pictures(
         axes.plot([], [], marker, mfc="white", mec="black", mew=0.6, label=label)
     plots.add_flights_legend(figure, subject, shown)
     figures.add_legend(figure)
-    status = axes.set_title(" ", loc="left", size=9)
+    status = axes.set_title(
+        _status(shown[0], shown[0].seen.end_time), loc="left", size=9, animated=True
+    )
     figures.frame_up(figure, plots.heading(subject.scenario, frame.label), subject.origin)
     (trail,) = axes.plot([], [], lw=0.6, solid_capstyle="butt")
     (ship,) = axes.plot([], [], lw=1.8, markevery=[-1], ms=7, mec="black", mew=0.6)

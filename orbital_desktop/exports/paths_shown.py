@@ -93,14 +93,21 @@ class Extent(NamedTuple):
         return Extent(x - half, x + half, y - half, y + half)
 
 
-def fit_paths(scenario: Scenario, paths: Iterable[Floats]) -> Extent:
-    """Round the bodies and these positions or states. With no paths, round the start too."""
+def fit_paths(scenario: Scenario, paths: Iterable[Floats], frame: Frame | None = None) -> Extent:
+    """Round these positions or states, or else the start, and round the bodies' orbits.
+
+    In a frame where the bodies rest, only the one nearest the paths' middle is kept in view.
+    """
     gravity = scenario.gravity
-    bodies = zip(gravity.offsets, gravity.collision_radii, strict=True)
-    reach = max(abs(offset) + radius for offset, radius in bodies)
-    points = [path[:, :2] for path in paths] or [np.array([scenario.setup.initial_position])]
-    corners = np.concatenate([[(-reach, -reach), (reach, reach)], *points])
-    corners = corners[np.isfinite(corners).all(axis=1)]
+    start = np.array([scenario.setup.initial_position])
+    points = np.concatenate([path[:, :2] for path in paths] or [start])
+    points = points[np.isfinite(points).all(axis=1)]
+    bodies = list(zip(gravity.offsets, gravity.collision_radii, strict=True))
+    x, reach = 0.0, max(abs(offset) + radius for offset, radius in bodies)
+    if frame and frame.speed and len(points):
+        middle = (points[:, 0].min() + points[:, 0].max()) / 2
+        x, reach = min(bodies, key=lambda body: abs(body[0] - middle))
+    corners = np.concatenate([[(x - reach, -reach), (x + reach, reach)], points])
     low, high = corners.min(axis=0), corners.max(axis=0)
     margin = 0.06 * float((high - low).max()) or 1.0
     (left, bottom), (right, top) = (low - margin).tolist(), (high + margin).tolist()

@@ -69,15 +69,15 @@ def add_flights_legend(figure: Figure, subject: Subject, shown: Sequence[Track])
 
 
 def heading(scenario: Scenario, what: str) -> str:
-    name = figures.one_line(scenario.name)
-    return f"{name if len(name) <= 36 else name[:35] + '…'}: {what}"
+    return f"{figures.fitted(scenario.name, figures.TITLE_SIZE, 3.0)}: {what}"
 
 
 def set_stage(
     axes: Axes, subject: Subject, shown: Sequence[Track], frame: Frame, when: str = ""
 ) -> list[scene.Mover]:
     """The plane round these tracks, with every limit that one of them had, and the bodies."""
-    scene.set_plane(axes, fit_paths(subject.scenario, [track.states for track in shown]), frame)
+    extent = fit_paths(subject.scenario, [track.states for track in shown], frame)
+    scene.set_plane(axes, extent, frame)
     flown = (track.seen.conditions for track in shown)
     distinct = {(each.radial_limits, each.spatial_box): each for each in flown}
     movers = [scene.draw_limits(axes, each, frame) for each in list(distinct.values())[:6]]
@@ -98,7 +98,7 @@ def write_orbit(subject: Subject, path: Path, frame: Frame, replace: bool, task:
         for row, marker, label in (0, "^", "Launch"), (-1, "X", "End"):
             axes.plot([], [], marker, mfc="white", mec="black", mew=0.6, label=label)
             x, y = np.array([track.states[row, :2] for track in shown]).T
-            colours = [track.colour for track in shown]
+            colours = [track.colour for track in shown] if len(shown) > 1 else ["white"]
             axes.scatter(x, y, 40, colours, marker=marker, ec="black", lw=0.6, zorder=4)
         add_flights_legend(figure, subject, shown)
         figures.add_legend(figure)
@@ -124,6 +124,8 @@ def write_time(subject: Subject, path: Path, frame: Frame, replace: bool, task: 
             similarity.plot(track.cycle_ends, alike, "o", ms=3.5, **style)
         if not any(len(track.cycle_ends) for track in shown):
             _remark(similarity, "No cycle was scored: that takes more than one revolution")
+        if not any(track.seen.score for track in shown):
+            recurrence.set_ylim(-0.07, 1.07)
         radius.set_ylabel("Radius $r$")
         speed.set_ylabel("Speed" if frame == Frame() else "Co-rotating\nspeed")
         recurrence.set_ylabel("Recurrence\n$S$ so far")

@@ -68,9 +68,12 @@ def write_report(
                 with paths.whole_file(stage / name) as partial_file:
                     partial_file.write_text(text, encoding="utf-8", errors="replace", newline="")
             task.check()
-            return _publish(stage, wanted, inside=chosen is not None) / REPORT
+            place = _publish(stage, wanted, inside=chosen is not None)
         finally:
             shutil.rmtree(stage, ignore_errors=True)
+    if draft:
+        drafts.remember(run, place)
+    return place / REPORT
 
 
 def checked_folder(folder: str | os.PathLike[str] | None) -> Path | None:

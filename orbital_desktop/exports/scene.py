@@ -62,12 +62,14 @@ def draw_bodies(axes: Axes, scenario: Scenario, frame: Frame, when: str = "") ->
     bodies = zip(gravity.masses, gravity.offsets, gravity.collision_radii, strict=True)
     for index, (mass, offset, radius) in enumerate(bodies):
         colour = palette.BODY_COLOURS[index]
+        # The legend leaves out a label that begins with an underscore.
+        hidden = "" if moving or _in_view(axes, np.array([[offset, 0]])) else "_"
         if moving:
             faint = palette.FAINT_COLOUR
             axes.plot(*(offset * _RING).T, ":", color=faint, lw=0.8, label="Bodies' orbits")
         surfaces.append(Circle((0, 0), radius, fc=(colour, 0.35), ec=colour, lw=0.6, zorder=3))
         axes.add_artist(surfaces[-1])
-        label = f"Body {index + 1}, mass {mass:g}{when if moving else ''}"
+        label = f"{hidden}Body {index + 1}, mass {mass:g}{when if moving else ''}"
         dots += axes.plot(
             [], [], "o", color=colour, mec="black", mew=0.5, ms=4, zorder=3, label=label
         )

@@ -36,7 +36,7 @@ class Subject:
     @property
     def listed(self) -> Sequence[Observation]:
         """For a table or a page."""
-        return self.chosen or self.observations
+        return sorted(self.chosen, key=lambda seen: seen.id) or self.observations
 
     def drawn(self) -> Sequence[Observation]:
         """For a figure or a movie: the chosen, or the best, or failing that the latest."""
@@ -89,7 +89,7 @@ def run_kind(run: "Run") -> str:
 
 
 def of_run(run: "Run", numbers: Iterable[int] | None = None) -> Subject:
-    chosen = [run.observation(number) for number in dict.fromkeys(numbers or ())]
+    chosen = [] if numbers is None else list(map(run.observation, dict.fromkeys(numbers)))
     if numbers is not None and not chosen:
         raise InputError("observations: none is chosen. Choose at least one.")
     best, settings = run.best, run.settings

@@ -15,6 +15,12 @@ ODD_NAME = (
 ODD_TERM = "</script><b>$\\x$"
 
 
+@pytest.fixture(autouse=True)
+def own_settings(monkeypatch, tmp_path_factory):
+    """So that no test finds the drafts of another."""
+    monkeypatch.setenv("ORBITAL_DESKTOP_CONFIG", str(tmp_path_factory.mktemp("settings")))
+
+
 @pytest.fixture(scope="session")
 def record(tmp_path_factory):
     """Makes a run file that holds exactly the given flights."""

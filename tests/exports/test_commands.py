@@ -102,11 +102,12 @@ from orbital_desktop.exports import palette, paths_shown, report
 run = od.open_run(sys.argv[1])
 for kind in "html", "csv", "h5":
     exports.export(run, f"run.{kind}")
-assert "matplotlib" not in sys.modules
+assert not {"matplotlib", "numba"} & set(sys.modules)
 report.write_report(run, "report")
-assert not {"numba", "PySide6", "matplotlib.pyplot"} & set(sys.modules)
+assert not {"PySide6", "matplotlib.pyplot"} & set(sys.modules)
 """
-    cache = {"ORBITAL_DESKTOP_CACHE": str(tmp_path / "empty cache")}
+    cache = {"ORBITAL_DESKTOP_CACHE": str(tmp_path / "cache")}
     arguments = [sys.executable, "-c", script, known_run.path]
     subprocess.run(arguments, cwd=tmp_path, env=os.environ | cache, check=True)
     assert (tmp_path / "report" / "orbit.png").exists()
+    assert [path.name.split("_")[1] for path in (tmp_path / "cache").glob("*.py")] == ["terms"]

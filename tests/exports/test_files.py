@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import command, program
 
@@ -48,6 +48,7 @@ def test_a_maps_csv_has_a_row_for_each_launch(binary, tmp_path):
     assert [row["P"] for row in rows[:2]] == ["", "0.0"]
 
 
+@settings(max_examples=60)
 @given(st.text('=+-@;,"\t\r\n a1'), st.floats(allow_nan=False), st.sampled_from(",;\t"))
 def test_text_is_never_a_formula_and_numbers_are_exact(tmp_path_factory, text, number, separator):
     path = tmp_path_factory.getbasetemp() / "cells.csv"

@@ -59,6 +59,8 @@ def test_nothing_moves_before_the_launch_or_after_the_end():
 def test_extents_hold_the_paths_and_the_limits(binary):
     fitted = paths_shown.fit_paths(binary, [np.array([[5.0, 1.0], [np.inf, 0.0]])])
     assert fitted.left < -0.635 and 5 < fitted.right < 6 and 1 < fitted.top < 2
+    loop = np.array([[0.5, -0.1], [0.7, 0.1]])
+    assert paths_shown.fit_paths(binary, [loop], paths_shown.frame_of(binary, True)).left > 0.4
     assert 4 < paths_shown.whole_region(binary, base_conditions(binary)).top < 5
     free = binary.changed({"scenario.radial_limits": [0, 0]})
     assert paths_shown.whole_region(free, base_conditions(free)).right > 2

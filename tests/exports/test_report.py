@@ -9,8 +9,10 @@ from markdown_it import MarkdownIt
 import orbital_desktop as od
 from orbital_desktop import baseline, exports
 from orbital_desktop.episodes.records import StopReason
+from orbital_desktop.episodes.settings import Budgets, Settings
 from orbital_desktop.exports import figures, report
 from orbital_desktop.exports.report import write_report
+from orbital_desktop.study import Control, Study
 
 
 class Prose(NamedTuple):
@@ -78,6 +80,22 @@ def test_it_says_what_kind_of_run_it_has(
     assert [each for each in words if each not in text] == []
 
 
+def test_a_study_that_is_still_running_is_reported_and_bundled(single, tmp_path, no_figures):
+    study = Study.create(single, tmp_path / "live.h5", Settings(), Budgets(max_integrations=20_000))
+    control, found = Control(), []
+
+    def look(_progress):
+        if not found and (run := od.open_run(study.path)).observations:
+            found.append((run, write_report(run), exports.export(run, tmp_path / "copy.h5")))
+            control.stop()
+
+    study.run(control, look)
+    ((run, path, bundle),) = found
+    assert "unfinished" in text_of(path)
+    assert "still running" in text_of(path)
+    assert od.open_run(bundle).flight(1).checksum == run.observations[0].checksum
+
+
 def test_a_bundle_is_not_called_a_study(known_run, tmp_path, no_figures):
     bundle = od.open_run(exports.export(known_run, tmp_path / "some.h5", [2, 3]))
     assert "bundle of chosen observations" in text_of(write_report(bundle))
@@ -117,7 +135,7 @@ def test_prose_is_marked_and_an_edit_of_it_is_kept(small_run, known_run, tmp_pat
     assert "first try" not in text_of(write_report(small_run))
 
     first.with_name("draft.md").write_text("My own words.")
-    second = write_report(small_run, tmp_path / "elsewhere", prose=Prose("A second try."))
+    second = write_report(small_run, tmp_path / "far" / "away", prose=Prose("A second try."))
     assert "edited by the user" in text_of(second)
     assert "> My own words." in text_of(second)
     assert "second try" not in text_of(second)

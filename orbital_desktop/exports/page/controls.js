@@ -27,7 +27,8 @@ function show() {
 
 function fitPath() {
   const reach = Math.max(...study.bodies.offsets.map((offset, i) => Math.abs(offset) + study.bodies.radii[i]));
-  const [xs, ys] = [1, 2].map((k) => [-reach, reach, ...view.trail.map((row) => row[k])]);
+  const orbits = view.frame === INERTIAL ? [-reach, reach] : [];
+  const [xs, ys] = [1, 2].map((k) => [...orbits, ...view.trail.map((row) => row[k])]);
   const [left, right, bottom, top] = [xs, ys].flatMap((all) => [Math.min(...all), Math.max(...all)]);
   const margin = 0.06 * Math.max(right - left, top - bottom) || 1;
   return { left: left - margin, right: right + margin, bottom: bottom - margin, top: top + margin };

@@ -1,6 +1,6 @@
 // The orbit and the history, drawn on canvases. Nothing here changes the view that it is given.
 
-const MARGIN = { left: 72, right: 16, top: 36, bottom: 40 };
+const MARGIN = { left: 72, right: 28, top: 36, bottom: 40 };
 const ARROW_SPACING = 52;
 const LONGEST_ARROW = 0.85 * ARROW_SPACING;
 
