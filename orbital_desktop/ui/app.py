@@ -1,0 +1,113 @@
+"""Starts the application round the window."""
+
+import gc
+import signal
+import sys
+from pathlib import Path
+from types import TracebackType
+
+import shiboken6
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from orbital_desktop import paths
+from orbital_desktop.errors import InputError
+from orbital_desktop.ui import display
+from orbital_desktop.ui.jobs import Lane
+from orbital_desktop.ui.main_window import MainWindow
+from orbital_desktop.ui.widgets import Deferred
+
+
+def application() -> QApplication:
+    """The one application, set up for smooth drawing beside background threads."""
+    made = display.connect()
+    made.setApplicationDisplayName("Orbital Desktop")
+    made.setDesktopFileName(paths.APPLICATION)
+    made.setWindowIcon(QIcon(str(paths.RESOURCES / "icon.png")))
+    made.setStyle("Fusion")
+    # With the default of 5 ms, each Qt call of a frame could wait that long behind a study.
+    sys.setswitchinterval(0.0005)
+    return made
+
+
+def collect_garbage_here(window: MainWindow) -> None:
+    """A collection that began on a worker could destroy Qt's objects from the wrong thread."""
+    gc.disable()
+
+    def collect() -> None:
+        young, middle, old = gc.get_count()
+        # A full pass takes several frames, so it waits until nothing moves, or is long overdue.
+        full = old > (200 if window.session.clock.playing else 10)
+        if young > 2000:
+            gc.collect(2 if full else int(middle > 10))
+
+    timer = QTimer(window, interval=200)
+    timer.timeout.connect(collect)
+    timer.start()
+
+
+def settled(window: MainWindow) -> bool:
+    """Whether every background job has ended, and every panel on show is up to date."""
+    working = any(lane.busy for lane in window.findChildren(Lane))
+    return not working and not any(each.pending for each in window.findChildren(Deferred))
+
+
+def main(
+    path: Path | None = None, observations: list[int] | None = None, screenshot: Path | None = None
+) -> int:
+    """Show the window, on a run if one is given, until it is closed. Returns the exit status.
+
+    With `screenshot`, it saves a PNG of itself once everything is drawn, and closes. An error is
+    then raised here, as nobody is there to read a dialog.
+    """
+    app, window, errors = application(), MainWindow(), list[BaseException]()
+
+    def on_error(kind: type[BaseException], error: BaseException, at: TracebackType | None) -> None:
+        sys.__excepthook__(kind, error, at)
+        window.session.failed.emit(error)
+
+    def interrupt(*_: object) -> None:
+        QTimer.singleShot(0, window, window.close_without_asking)
+        errors.append(KeyboardInterrupt())
+
+    def photograph() -> None:
+        if errors or settled(window):
+            window.session.clock.scrub(window.session.clock.end)
+            if screenshot and not errors:
+                try:
+                    save_screenshot(window, screenshot)
+                except InputError as error:
+                    errors.append(error)
+            shutter.stop()
+            window.close_without_asking()
+            app.quit()
+
+    sys.excepthook = on_error
+    # Python runs these between two of its own instructions, which the collector's timer provides.
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, interrupt)
+    collect_garbage_here(window)
+    window.show()
+    if path:
+        window.conductor.open(path, observations, wait=True)
+    else:
+        QTimer.singleShot(50, window, window.show_start_page)
+    shutter = QTimer(window, interval=400)
+    if screenshot:
+        window.session.failed.connect(errors.append)
+        shutter.timeout.connect(photograph)
+        shutter.start()
+    app.exec()
+    sys.excepthook = sys.__excepthook__
+    # Qt's objects go now, in Qt's own order, and not in whichever one Python's exit would choose.
+    shiboken6.delete(window)
+    if errors and not isinstance(errors[0], KeyboardInterrupt):
+        raise errors[0]
+    return 130 if errors else 0
+
+
+def save_screenshot(window: MainWindow, path: Path, *, replace: bool = False) -> None:
+    with paths.whole_file(path, replace=replace) as partial:
+        if not window.grab().save(str(partial), "PNG"):
+            raise OSError("Qt could not write the picture")

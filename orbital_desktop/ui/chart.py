@@ -1,0 +1,163 @@
+"""Plots whose still layers are drawn once, into a picture, with the moving parts painted on top."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import ArrayLike
+from PySide6.QtCore import QCoreApplication, QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap, QTransform
+
+from orbital_desktop.engine.flight import Floats
+from orbital_desktop.ui import theme
+
+pg.setConfigOptions(antialias=True, imageAxisOrder="row-major", mouseRateLimit=0)
+_CLICK_PIXELS = 4
+
+
+class Chart(pg.GraphicsLayoutWidget):  # type: ignore[misc]
+    clicked = Signal(QPointF, bool)
+    """The place, and whether Ctrl or Shift was down."""
+    hovered = Signal(QPointF)
+
+    def __init__(self, overlay: Callable[[QPainter], object] | None = None) -> None:
+        self._baked: QPixmap | None = None
+        super().__init__()
+        self.plots: list[Any] = []
+        self._overlay, self._pressed = overlay, QPointF()
+        self.ci.setContentsMargins(2, 8, 10, 2)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setAcceptDrops(False)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.scene().changed.connect(self._spoil)
+
+    def add_plot(self, x_label: str, y_label: str) -> Any:
+        plot = self.addPlot(enableMenu=False)
+        plot.hideButtons()
+        for side, text in ("bottom", x_label), ("left", y_label):
+            axis = plot.getAxis(side)
+            axis.enableAutoSIPrefix(False)
+            axis.setStyle(maxTickLevel=0, maxTextLevel=0, tickLength=4, tickAlpha=255)
+            axis.setTickDensity(1.4)
+            axis.setLabel(text)
+        self.plots.append(plot)
+        self.restyle()
+        return plot
+
+    def restyle(self) -> None:
+        self.setBackground(theme.current().base)
+        for plot in self.plots:
+            for side in "left", "bottom":
+                style_axis(plot.getAxis(side))
+
+    def repaint_overlay(self) -> None:
+        self.viewport().update()
+
+    def frame(self, plot: Any) -> QRectF:
+        """The plot's data area, in pixels."""
+        area: QRectF = plot.vb.mapRectToScene(plot.vb.rect())
+        return area
+
+    def mapping(self, plot: Any) -> QTransform:
+        """From the plot's data to pixels."""
+        area, ((left, right), (bottom, top)) = self.frame(plot), plot.vb.viewRange()
+        across, up = area.width() / (right - left), -area.height() / (top - bottom)
+        return QTransform(across, 0, 0, up, area.left() - left * across, area.top() - top * up)
+
+    def pixels(self, plot: Any, points: ArrayLike) -> Floats:
+        to = self.mapping(plot)
+        return np.asarray(np.asarray(points) * (to.m11(), to.m22()) + (to.dx(), to.dy()))
+
+    def data_at(self, plot: Any, place: QPointF) -> tuple[float, float]:
+        to = self.mapping(plot)
+        return (place.x() - to.dx()) / (to.m11() or 1), (place.y() - to.dy()) / (to.m22() or 1)
+
+    def nearest(self, plot: Any, points: Floats, place: QPointF, within: float) -> int | None:
+        """The index of the point nearest to a pixel, if any is close."""
+        if not len(points):
+            return None
+        distances = np.hypot(*(self.pixels(plot, points) - (place.x(), place.y())).T)
+        index = int(np.argmin(np.nan_to_num(distances, nan=np.inf)))
+        return index if distances[index] <= within else None
+
+    def _spoil(self, regions: list[QRectF]) -> None:
+        if regions:
+            self._baked = None
+            self.viewport().update()
+
+    def _bake(self) -> QPixmap:
+        ratio, area = self.devicePixelRatioF(), QRectF(self.viewport().rect())
+        picture = QPixmap(self.viewport().size() * ratio)
+        picture.setDevicePixelRatio(ratio)
+        picture.fill(QColor(theme.current().base))
+        with QPainter(picture) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setFont(self.font())
+            self.scene().render(painter, area, area)
+        return picture
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.scene().prepareForPaint()
+        # Hear of the scene's changes now, or they would spoil the picture that already has them.
+        QCoreApplication.sendPostedEvents(self.scene(), QEvent.Type.MetaCall)
+        size = self.viewport().size() * self.devicePixelRatioF()
+        if self._baked is None or self._baked.size() != size:
+            self._baked = self._bake()
+        with QPainter(self.viewport()) as painter:
+            painter.drawPixmap(0, 0, self._baked)
+            if self._overlay:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                self._overlay(painter)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._pressed = event.position()
+        super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        super().mouseMoveEvent(event)
+        self.hovered.emit(event.position())
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        still = (event.position() - self._pressed).manhattanLength() <= _CLICK_PIXELS
+        if still and event.button() is Qt.MouseButton.LeftButton:
+            adding = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
+            self.clicked.emit(event.position(), bool(event.modifiers() & adding))
+
+
+def style_axis(axis: Any) -> None:
+    look = theme.current()
+    axis.setPen(look.line)
+    axis.setTextPen(look.muted)
+
+
+def curve(x: ArrayLike, y: ArrayLike, line: Any, **options: Any) -> Any:
+    """Wide lines are drawn as separate segments, as stroking one long path is far slower."""
+    item = pg.PlotCurveItem(np.asarray(x, float), np.asarray(y, float), pen=line, **options)
+    item.setSegmentedLineMode("on" if line.widthF() > 1 and not options else "off")
+    return item
+
+
+def dots(points: ArrayLike, size: float, fill: Any, edge: Any = None, symbol: str = "o") -> Any:
+    x, y = np.asarray(points, float).reshape(-1, 2).T
+    return pg.ScatterPlotItem(x, y, size=size, brush=fill, pen=edge, symbol=symbol)
+
+
+def move_dots(item: Any, points: ArrayLike) -> None:
+    item.setData(*np.asarray(points, float).reshape(-1, 2).T)
+
+
+def ring(painter: QPainter, place: Floats, colour: str, radius: float = 7) -> None:
+    """Marks the selection, on any background."""
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for shade, width in (theme.current().base, 4.5), (colour, 2):
+        painter.setPen(theme.pen(shade, 1, width))
+        painter.drawEllipse(QPointF(*place), radius, radius)
+
+
+def notice(painter: QPainter, area: QRectF, text: str) -> None:
+    """What an empty plot says."""
+    painter.setPen(QColor(theme.current().muted))
+    flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+    painter.drawText(area.adjusted(16, 0, -16, 0), flags, text)

@@ -1,0 +1,174 @@
+"""The Episode tree, with the details and the gains of the chosen Episode."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import (
+    QFrame,
+    QHeaderView,
+    QPlainTextEdit,
+    QSplitter,
+    QTabWidget,
+    QTreeWidget,
+    QTreeWidgetItem,
+)
+
+from orbital_desktop.episodes.kinds import rule_for
+from orbital_desktop.episodes.records import Event, Opened, Turn
+from orbital_desktop.exports.palette import BEST_COLOUR, PATH_COLOURS
+from orbital_desktop.ui import chart, episode_text, theme, widgets
+from orbital_desktop.ui.session import Session
+
+_AT_ONCE = 300
+"""Events that are added between two frames."""
+_EVENT = Qt.ItemDataRole.UserRole
+
+
+class EpisodeView(QSplitter):
+    def __init__(self, session: Session) -> None:
+        super().__init__(childrenCollapsible=False)
+        self._session, self._syncing, self._taken = session, False, 0
+        self._episodes: dict[int, QTreeWidgetItem] = {}
+        self._turns: dict[tuple[int, int | None], QTreeWidgetItem] = {}
+        self.tree = QTreeWidget(uniformRowHeights=True, indentation=12)
+        self.tree.setHeaderLabels(["Episode or turn", "Gain"])
+        self.tree.header().setStretchLastSection(False)
+        self.tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.tree.header().resizeSection(1, self.fontMetrics().horizontalAdvance("+8.8e-88") + 8)
+        self.details = QPlainTextEdit(readOnly=True)
+        self.details.setPlaceholderText("A study's questions and answers will appear here.")
+        for view in self.tree, self.details:
+            view.setFrameShape(QFrame.Shape.NoFrame)
+        self.chart, self.legend = chart.Chart(), widgets.Legend()
+        self.plot = self.chart.add_plot("turn", "gain in S")
+        gains = widgets.column(self.chart, self.legend)
+        gains.setStretch(0, 1)
+        self.pages = QTabWidget(documentMode=True)
+        self.pages.addTab(self.details, "Details")
+        self.pages.addTab(widgets.holding(gains), "Gains")
+        self.addWidget(self.tree)
+        self.addWidget(self.pages)
+        self.setSizes([210, 250])
+        self.update_soon = widgets.Deferred(self.tree.viewport(), self._grow, 40)
+        self._marking = widgets.Deferred(self.tree.viewport(), self._mark, 120)
+        self._plotting = widgets.Deferred(self.chart.viewport(), self._plot_gains, 100)
+        self.tree.currentItemChanged.connect(self._choose)
+        session.opened.connect(self._start_over)
+        session.grown.connect(self.update_soon.ask)
+        session.selected.connect(self._marking.ask)
+        session.restyled.connect(self.chart.restyle)
+        session.restyled.connect(self._plotting.ask)
+
+    @property
+    def chosen(self) -> Event | None:
+        run, item = self._session.run, self.tree.currentItem()
+        return run.events[item.data(0, _EVENT)] if run and item else None
+
+    def _start_over(self) -> None:
+        self._syncing, self._taken, self._episodes, self._turns = True, 0, {}, {}
+        self.tree.clear()
+        self._syncing = False
+        self._describe()
+
+    def _grow(self) -> None:
+        events = self._session.run.events if self._session.run else []
+        first = self._taken == 0
+        for index in range(self._taken, min(self._taken + _AT_ONCE, len(events))):
+            self._add(events[index], index)
+            self._taken += 1
+        if first and (root := self.tree.topLevelItem(0)):
+            root.setExpanded(True)
+            self._set_current(root)
+        elif isinstance(self.chosen, Opened):
+            self._describe()
+        self._plotting.ask()
+        if self._taken < len(events):
+            self.update_soon.ask()
+
+    def _add(self, event: Event, index: int) -> None:
+        if isinstance(event, Opened):
+            title = f"{episode_text.KINDS[event.kind]} {event.episode}"
+            parent = self._episodes.get(event.parent or 0, self.tree.invisibleRootItem())
+            item = self._episodes[event.episode] = QTreeWidgetItem(parent, [title])
+            if event.commission:
+                item.setToolTip(0, widgets.plain_tip(event.commission.objective))
+        elif isinstance(event, Turn) and event.child is not None:
+            self._episodes[event.child].setText(1, _gain(event))
+            return
+        elif isinstance(event, episode_text.Step):
+            item = QTreeWidgetItem(self._episodes[event.episode], [episode_text.step_title(event)])
+            if isinstance(event, Turn):
+                item.setText(1, _gain(event))
+                self._turns[event.episode, event.number] = item
+        else:
+            return
+        item.setData(0, _EVENT, index)
+
+    def _set_current(self, item: QTreeWidgetItem) -> None:
+        self._syncing = True
+        self.tree.setCurrentItem(item)
+        self._syncing = False
+
+    def _mark(self) -> None:
+        run, place = self._session.run, self._session.place
+        if (
+            run
+            and place is not None
+            and self._flights_of(self.chosen) != self._session.observation_ids
+        ):
+            acquired = run.acquisitions[place]
+            item = self._turns.get((acquired.episode, acquired.turn))
+            if item := item or self._episodes.get(acquired.episode):
+                self._set_current(item)
+
+    @staticmethod
+    def _flights_of(event: Event | None) -> list[int]:
+        if not isinstance(event, Turn):
+            return []
+        return [event.acquired] if event.acquired else list(dict.fromkeys(event.compared))
+
+    def _choose(self) -> None:
+        self._describe()
+        if not self._syncing:
+            self._session.picked.emit()
+            if flights := self._flights_of(self.chosen):
+                self._session.pick(flights)
+
+    def _describe(self) -> None:
+        run, event, text = self._session.run, self.chosen, ""
+        if run and isinstance(event, Opened):
+            text = episode_text.episode_details(run, event.episode)
+        elif isinstance(event, episode_text.Step):
+            text = episode_text.step_details(event)
+        if text != self.details.toPlainText():
+            self.details.setPlainText(text)
+        self._plotting.ask()
+
+    def _plot_gains(self) -> None:
+        run, event, look = self._session.run, self.chosen, theme.current()
+        self.plot.clear()
+        if not (run and isinstance(event, Opened | episode_text.Step)):
+            return
+        log = run.episodes[event.episode]
+        turns, blue = log.turns, PATH_COLOURS[0]
+        cost = rule_for(run.scenario, log.opened.kind).continuation_cost
+        # A turn's forecast is for the turn after it.
+        ready = [(t.number + 1, t.forecast) for t in turns if t.forecast.expected is not None]
+        if ready:
+            x = np.array([(number - 0.5, number + 0.5) for number, _ in ready]).ravel()
+            bands = np.repeat([(f.lower, f.expected, f.upper) for _, f in ready], 2, axis=0)
+            lower, expected, upper = (chart.curve(x, y, theme.pen(blue)) for y in bands.T)
+            self.plot.addItem(pg.FillBetweenItem(lower, upper, theme.tint(blue, 0.25)))
+            self.plot.addItem(expected)
+        line = theme.pen(look.text, 0.8, dashed=True)
+        self.plot.addItem(chart.curve([0.5, len(turns) + 1.5], [cost, cost], line))
+        self.plot.addItem(chart.dots([(t.number, t.gain) for t in turns], 6, QColor(BEST_COLOUR)))
+        self.plot.enableAutoRange()
+        self.legend.list(
+            [("●", BEST_COLOUR, "gain"), ("■", blue, "forecast band"), ("╌", look.text, "cost")]
+        )
+
+
+def _gain(turn: Turn) -> str:
+    return f"+{turn.gain:.2g}" if turn.gain else ""

@@ -1,0 +1,130 @@
+"""What the velocity map can show, and computing it coarse first."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from orbital_desktop.engine import velocity_map
+from orbital_desktop.engine.flight import Floats, Survey
+from orbital_desktop.engine.scenario import Scenario
+from orbital_desktop.exports.palette import COLOUR_MAPS, MAP_LABELS
+from orbital_desktop.exports.paths_shown import Extent
+from orbital_desktop.ui import warmup
+from orbital_desktop.ui.jobs import Stop, spare_threads
+
+if TYPE_CHECKING:
+    from orbital_desktop.engine.survey_map import SurveyMap
+
+FORCINGS = 16
+_DECADES = 12
+"""How far below its top a logarithmic scale reaches, at most."""
+
+
+class MapLayer(NamedTuple):
+    label: str
+    colours: str
+    logarithmic: bool
+    source: str
+    """Layers with one source come from the same flights."""
+
+
+LAYERS = {
+    "lifetime": MapLayer(MAP_LABELS["lifetime"], COLOUR_MAPS["lifetime"], True, "survey"),
+    "score": MapLayer(MAP_LABELS["score"], COLOUR_MAPS["score"], True, "survey"),
+    "outcome": MapLayer(MAP_LABELS["outcome"], "", False, "survey"),
+    "megno": MapLayer(MAP_LABELS["megno"], COLOUR_MAPS["megno"], False, "megno"),
+    "survival": MapLayer("Survival probability", COLOUR_MAPS["lifetime"], False, "ensemble"),
+    "mean_score": MapLayer("Mean S", COLOUR_MAPS["score"], True, "ensemble"),
+    "mean_lifetime": MapLayer("Mean lifetime", COLOUR_MAPS["lifetime"], True, "ensemble"),
+}
+_SIDES = {"survey": (56, 160, 400), "megno": (48, 128, 320), "ensemble": (20, 48, 112)}
+"""Each pass has about this number squared of launches."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """One pass over the view, with a launch at the centre of each cell."""
+
+    extent: Extent
+    shape: tuple[int, int]
+    survey: Survey
+    values: dict[str, Floats]
+    final: bool
+
+    @property
+    def cell(self) -> float:
+        return (self.extent.right - self.extent.left) / self.shape[1]
+
+    def index_at(self, vx: float, vy: float) -> int | None:
+        (left, right, bottom, top), (rows, columns) = self.extent, self.shape
+        row = math.floor((vy - bottom) / (top - bottom) * rows)
+        column = math.floor((vx - left) / (right - left) * columns)
+        return row * columns + column if 0 <= row < rows and 0 <= column < columns else None
+
+
+def passes(
+    scenario: Scenario, forcing: Floats, extent: Extent, pixels: float, source: str, stop: Stop
+) -> Iterator[Sheet]:
+    """Finer and finer sheets. `pixels` is the area of the view on the screen."""
+    from orbital_desktop.engine.ensemble import ensemble_map
+    from orbital_desktop.engine.solver import survey
+
+    megno, threads = source == "megno", spare_threads()
+    if megno:
+        warmup.prepare(scenario, stop, megno=True)
+    sides = _SIDES[source]
+    if source == "survey":
+        sides = (*sides[:-1], min(max(round(math.sqrt(pixels)), 200), 900))
+    width, height = extent.right - extent.left, extent.top - extent.bottom
+    for side in sides:
+        cell = math.sqrt(width * height) / side
+        rows, columns = (min(max(round(span / cell), 2), 4 * side) for span in (height, width))
+        half_x, half_y = width / columns / 2, height / rows / 2
+        launches = velocity_map.grid(
+            (extent.left + half_x, extent.right - half_x),
+            (extent.bottom + half_y, extent.top - half_y),
+            columns,
+            rows,
+        )
+        table = survey(scenario, launches, threads, forcing=forcing, megno=megno, stop=stop)
+        values = {
+            "lifetime": table.end_time,
+            "score": table.score,
+            "outcome": table.outcome_code.astype(float),
+        }
+        if table.megno is not None:
+            values["megno"] = table.megno
+        if source == "ensemble":
+            many = ensemble_map(scenario, launches, FORCINGS, threads=threads, stop=stop)
+            values |= {n: getattr(many, n) for n, one in LAYERS.items() if one.source == source}
+        yield Sheet(extent, (rows, columns), table, values, side == sides[-1])
+
+
+def sheet_of(saved: "SurveyMap") -> Sheet:
+    job, table = saved.job, saved.survey()
+    edges = []
+    for low, high in job.vx_range, job.vy_range:
+        half = (high - low) / max(2 * job.size - 2, 2)
+        edges += [low - half, high + half]
+    values = {name.replace("end_time", "lifetime"): each for name, each in saved.layers.items()}
+    flat = {name: each.reshape(-1).astype(float) for name, each in values.items()}
+    return Sheet(Extent(*edges), (job.size, job.size), table, flat, final=True)
+
+
+def scaled(name: str, values: Floats) -> tuple[Floats, tuple[float, float]]:
+    """The numbers to colour, and the ends of the colour bar. Zero takes the lowest colour."""
+    if name == "survival":
+        return values, (0.0, 1.0)
+    if not LAYERS[name].logarithmic:
+        return values, (0.0, 8.0)
+    positive = values[values > 0]
+    if not positive.size:
+        return np.where(np.isnan(values), np.nan, -_DECADES), (-_DECADES, 0.0)
+    top = math.log10(positive.max())
+    bottom = min(max(math.log10(positive.min()), top - _DECADES), top - 0.01)
+    if (values == 0).any() and "score" in name:
+        bottom = top - _DECADES
+    return np.log10(np.maximum(values, max(10.0**bottom, 5e-324))), (bottom, top)

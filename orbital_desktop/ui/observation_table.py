@@ -1,0 +1,141 @@
+"""A sortable table of a run's observations."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QItemSelectionModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    Qt,
+)
+from PySide6.QtWidgets import QFrame, QTableView
+
+from orbital_desktop.engine.conditions import Conditions, base_conditions
+from orbital_desktop.episodes.records import Observation
+from orbital_desktop.ui import widgets
+from orbital_desktop.ui.session import MOST_SELECTED, Session
+
+Index = QModelIndex | QPersistentModelIndex
+_ROOT = QModelIndex()
+
+
+class Column(NamedTuple):
+    title: str
+    value: Callable[[Observation, Conditions], Any]
+    format: str
+    example: str
+    """Gives the column its width."""
+
+
+COLUMNS = (
+    Column("#", lambda seen, _: seen.id, "d", "8888"),
+    Column("S", lambda seen, _: seen.score, ".4g", "8.888e-88"),
+    Column("Cycles", lambda seen, _: len(seen.mismatches), "d", "Cycles"),
+    Column("vx", lambda seen, _: seen.vx, ".5g", "-0.088888"),
+    Column("vy", lambda seen, _: seen.vy, ".5g", "-0.88888"),
+    Column("End t", lambda seen, _: seen.end_time, ".4g", "0.8888"),
+    Column("Outcome", lambda seen, _: seen.outcome.words, "", "left through the outer limit"),
+    Column("Scope", lambda seen, base: seen.conditions.describe(base), "", "without modulation"),
+    Column("Episode", lambda seen, _: seen.episode, "d", "Episode"),
+)
+
+
+class Observations(QAbstractTableModel):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._session, self._order = session, (0, Qt.SortOrder.AscendingOrder)
+        self.rows: list[Observation] = []
+        self.row_of: dict[int, int] = {}
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.rows)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(COLUMNS)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        across = orientation is Qt.Orientation.Horizontal
+        return COLUMNS[section].title if across and role == Qt.ItemDataRole.DisplayRole else None
+
+    def data(self, index: Index, role: int = 0) -> Any:
+        if role != Qt.ItemDataRole.DisplayRole:
+            return None
+        column = COLUMNS[index.column()]
+        value = column.value(self.rows[index.row()], base_conditions(self._session.scenario))
+        return "none" if value is None else format(value, column.format)
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        self._order, run = (column, order), self._session.run
+        base, value = base_conditions(self._session.scenario), COLUMNS[column].value
+
+        def key(seen: Observation) -> Any:
+            return -math.inf if (found := value(seen, base)) is None else found
+
+        self.beginResetModel()
+        descending = order is Qt.SortOrder.DescendingOrder
+        self.rows = sorted(run.observations if run else [], key=key, reverse=descending)
+        self.row_of = {seen.id: row for row, seen in enumerate(self.rows)}
+        self.endResetModel()
+
+    def reload(self) -> None:
+        self.sort(*self._order)
+
+
+class ObservationTable(QTableView):
+    def __init__(self, session: Session) -> None:
+        super().__init__(showGrid=False, alternatingRowColors=True, wordWrap=False)
+        self._session, self._syncing = session, False
+        self.observations = Observations(session)
+        self.setModel(self.observations)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setToolTip(f"Ctrl-click or Shift-click to compare up to {MOST_SELECTED} flights")
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
+        header = self.horizontalHeader()
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        header.setHighlightSections(False)
+        for number, column in enumerate(COLUMNS):
+            header.resizeSection(number, self.fontMetrics().horizontalAdvance(column.example) + 16)
+        self.sortByColumn(0, Qt.SortOrder.AscendingOrder)
+        self.setSortingEnabled(True)
+        self.update_soon = widgets.Deferred(self.viewport(), self.observations.reload, 400)
+        self._marking = widgets.Deferred(self.viewport(), self._mark, 60)
+        self.selectionModel().selectionChanged.connect(self._pick)
+        self.observations.modelReset.connect(self._mark_in_place)
+        session.opened.connect(self.observations.reload)
+        session.grown.connect(self.update_soon.ask)
+        session.selected.connect(self._marking.ask)
+
+    def _picked_ids(self) -> list[int]:
+        spans = self.selectionModel().selection()
+        rows = (row for span in spans for row in range(span.top(), span.bottom() + 1))
+        return [self.observations.rows[row].id for row in rows]
+
+    def _pick(self) -> None:
+        if not self._syncing and (ids := self._picked_ids()):
+            self._session.pick(list(dict.fromkeys(ids)))
+
+    def _mark_in_place(self) -> None:
+        self._mark(scroll=False)
+
+    def _mark(self, scroll: bool = True) -> None:
+        ids, model = self._session.observation_ids, self.observations
+        if sorted(ids) == sorted(self._picked_ids()):
+            return
+        selection, flags = QItemSelection(), QItemSelectionModel.SelectionFlag
+        places = [model.index(model.row_of[n], 0) for n in ids if n in model.row_of]
+        for place in places:
+            selection.select(place, place)
+        self._syncing = True
+        self.setAutoScroll(scroll)
+        self.selectionModel().select(selection, flags.ClearAndSelect | flags.Rows)
+        if places:
+            self.selectionModel().setCurrentIndex(places[0], flags.NoUpdate)
+        self.setAutoScroll(True)
+        self._syncing = False

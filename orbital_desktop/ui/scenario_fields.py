@@ -1,0 +1,118 @@
+"""The editor's fields, and a scenario as the texts in them."""
+
+from typing import Any, NamedTuple
+
+from orbital_desktop.engine.scenario import Scenario
+from orbital_desktop.ui.widgets import typed
+
+Texts = dict[str, str]
+"""By dotted key, as errors name them: `study.a`, `scenario.gravity.masses[1]`, `terms[0].ax`."""
+KIND = "scenario.gravity.kind"
+TERM_KEYS = ("name", "ax", "ay")
+
+
+class Entry(NamedTuple):
+    key: str
+    label: str
+    tip: str
+    parts: int = 0
+    """How many numbers it lists, if it is a list."""
+    binary_only: bool = False
+
+    @property
+    def keys(self) -> list[str]:
+        return [f"{self.key}[{index}]" for index in range(self.parts)] or [self.key]
+
+
+_WORDS = ("scenario.name", "scenario.id", KIND)
+_EACH_BODY = ("scenario.gravity.masses", "scenario.gravity.collision_radii")
+GROUPS = {
+    "Name": (
+        Entry("scenario.name", "Name", "Shown in the window and in figures"),
+        Entry("scenario.id", "Id", "Begins the names of its run files"),
+    ),
+    "Attractors": (
+        Entry(KIND, "Kind", "One mass at the origin, or two on a circular orbit"),
+        Entry(_EACH_BODY[0], "Mass", "Of each body, with G = 1", 2),
+        Entry(_EACH_BODY[1], "Surface", "Each body's radius; 0 cannot be hit", 2),
+        Entry("scenario.gravity.separation", "Separation", "Between the bodies", 0, True),
+        Entry("scenario.gravity.phase", "Phase", "The bodies' angle at t = 0, in radians", 0, True),
+    ),
+    "Flight": (
+        Entry("scenario.initial_position", "Start", "x and y of every launch", 2),
+        Entry("scenario.reference_velocity", "Velocity", "The reference launch: vx and vy", 2),
+        Entry("scenario.radial_limits", "Limits", "Inner and outer radius; 0 is off", 2),
+        Entry("study.horizon", "Horizon", "The time at which a flight ends"),
+    ),
+    "Modulation": (
+        Entry("study.a", "Amplitude", "a: gravity is multiplied by 1 + a sin(w t)"),
+        Entry("physics.modulation_frequency", "Frequency", "w, in radians for each unit of time"),
+    ),
+    "Rotating term": (
+        Entry("physics.rotating_amplitude", "Amplitude", "k: its size at distance 1"),
+        Entry("physics.rotating_frequency", "Frequency", "In radians for each unit of time"),
+    ),
+    "Random push": (
+        Entry("study.sigma", "Strength", "sigma: the standard deviation of each component"),
+        Entry("forcing.seed", "Seed", "Fixes the sequence of pushes"),
+        Entry("forcing.grid_step", "Knot step", "The time between two random values"),
+        Entry(
+            "forcing.ar_decay", "Decay", "How fast it forgets: correlation is exp(-decay) a knot"
+        ),
+    ),
+    "Recurrence score": (
+        Entry("persistence.position_scale", "Position", "The distance that counts as a mismatch"),
+        Entry("persistence.velocity_scale", "Velocity", "The speed that counts as a mismatch"),
+        Entry("persistence.relative_period_scale", "Period", "The relative change that counts"),
+        Entry("persistence.phase_samples", "Samples", "Points compared in each cycle"),
+    ),
+    "Numerics": (
+        Entry("numerics.sample_step", "Sample step", "The time between saved states"),
+        Entry("numerics.rtol", "rtol", "An upper bound; blank leaves the solver's own"),
+        Entry("numerics.atol", "atol", "An upper bound; blank leaves the solver's own"),
+        Entry("numerics.max_step", "Max step", "An upper bound; blank leaves the solver's own"),
+    ),
+}
+ENTRIES = [entry for group in GROUPS.values() for entry in group]
+_SECOND_BODY = {f"{_EACH_BODY[0]}[1]": "0.25", f"{_EACH_BODY[1]}[1]": "0.0"}
+"""What a single attractor's hidden fields hold, in case it becomes a binary."""
+
+
+def term_count(texts: Texts) -> int:
+    return sum(key.startswith("terms[") for key in texts) // len(TERM_KEYS)
+
+
+def applies(key: str, texts: Texts) -> bool:
+    binary_only = key in _SECOND_BODY or any(e.binary_only for e in ENTRIES if e.key == key)
+    return texts[KIND] != "single" or not binary_only
+
+
+def texts_of(scenario: Scenario) -> Texts:
+    tables, texts = scenario.tables(), dict(_SECOND_BODY)
+    for entry in ENTRIES:
+        value: Any = tables
+        for part in entry.key.split("."):
+            value = value.get(part, "")
+        texts |= zip(entry.keys, map(str, value if entry.parts else [value]), strict=False)
+    for index, term in enumerate(scenario.terms):
+        texts |= {f"terms[{index}].{key}": getattr(term, key) for key in TERM_KEYS}
+    return texts
+
+
+def with_terms(texts: Texts, terms: list[Texts]) -> Texts:
+    rest = {key: text for key, text in texts.items() if not key.startswith("terms[")}
+    return rest | {f"terms[{n}].{k}": term[k] for n, term in enumerate(terms) for k in TERM_KEYS}
+
+
+def terms_in(texts: Texts) -> list[Texts]:
+    return [{k: texts[f"terms[{n}].{k}"] for k in TERM_KEYS} for n in range(term_count(texts))]
+
+
+def scenario_of(texts: Texts, base: Scenario) -> Scenario:
+    """`base` gives the settings that have no field. Raises InputError, with problems by key."""
+    changes: dict[str, Any] = {"terms": terms_in(texts)}
+    for entry in ENTRIES:
+        read = str if entry.key in _WORDS else typed
+        if values := [read(texts[key]) for key in entry.keys if applies(key, texts)]:
+            changes[entry.key] = values if entry.parts else values[0]
+    return base.changed(changes)

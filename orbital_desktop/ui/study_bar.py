@@ -1,0 +1,78 @@
+"""How the open study stands, in plain words."""
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
+
+from orbital_desktop.storage.run import Run
+from orbital_desktop.ui import widgets
+from orbital_desktop.ui.conductor import Conductor
+from orbital_desktop.ui.session import Session
+from orbital_desktop.ui.widgets import column, label, row
+
+_STATES = {
+    "starting": ("Starting", "Getting the solver and the run file ready."),
+    "running": ("Searching", "Every turn is saved as it ends."),
+    "paused": ("Paused", "It waits after the turn in hand."),
+    "stopping": ("Stopping", "Packing the run file, which can be resumed."),
+}
+
+
+def standing(run: Run, live: bool) -> tuple[str, str]:
+    """A word for a run's state, and a sentence."""
+    if live:
+        return "Live", "Another process is writing this run, which is incomplete so far."
+    if run.header.purpose != "study":
+        return "Saved flights", "This file holds chosen flights, and no study to resume."
+    word, reason = run.status.capitalize(), run.stop_reason
+    if not reason:
+        return word, "It was cut off before it ended."
+    return word, f"It ended because {reason.words}."
+
+
+class StudyBar(QWidget):
+    def __init__(self, session: Session, conductor: Conductor, show_best: QAction) -> None:
+        super().__init__()
+        self._session, self._conductor = session, conductor
+        self.state, self.words = label(), label(style="muted")
+        self.words.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.cost, self.notice = label(style="muted"), label(style="warning", wrap=True)
+        self.progress = QProgressBar(textVisible=False)
+        self.progress.setFixedWidth(120)
+        self.best, self._best = widgets.button(show_best), show_best
+        line = row(self.state, self.words, self.progress, self.cost, self.best, spacing=10)
+        line.setStretch(1, 1)
+        layout = column(line, self.notice, spacing=0)
+        layout.setContentsMargins(14, 0, 8, 2)
+        self.setLayout(layout)
+        conductor.changed.connect(self._show)
+        self._show()
+
+    def _show(self) -> None:
+        run, state = self._session.run, self._conductor.state
+        self.setVisible(run is not None or state != "idle")
+        run = None if state == "starting" else run
+        word, sentence = standing(run, self._conductor.live) if run else ("", "")
+        word, sentence = _STATES.get(state, (word, sentence))
+        if (
+            style := "warning" if word in ("Incomplete", "Paused") else "good"
+        ) != self.state.objectName():
+            self.state.setObjectName(style)
+            widgets.restyle(self.state)
+        self.state.setText(word)
+        self.words.setText(sentence)
+        self.words.setToolTip(widgets.plain_tip(f"{sentence}\n{run.path}") if run else "")
+        trouble = run and not self._conductor.live and (run.notice or run.error)
+        self.notice.setText(str(trouble)[:600] if trouble else "")
+        self.notice.setVisible(bool(trouble))
+        self.progress.setVisible(state in ("starting", "running", "stopping") or word == "Live")
+        most = run and run.header.budgets.max_integrations
+        self.progress.setRange(0, 1000 if most else 0)
+        self.progress.setValue(1000 * run.integrations // most if run and most else 0)
+        cost = f"{run.turns:,} turns, {run.integrations:,} flights" if run else ""
+        if run and run.model_calls:
+            cost += f", {run.model_calls:,} model calls, {run.tokens:,} tokens"
+        self.cost.setText(cost)
+        best = run and run.best
+        self.best.setVisible(bool(best))
+        if best:
+            self._best.setIconText(f"Best S = {widgets.score_text(best.score)}")

@@ -1,0 +1,124 @@
+"""The light and the dark look."""
+
+from typing import NamedTuple
+
+import qtawesome
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPalette, QPen
+from PySide6.QtWidgets import QApplication
+
+
+class Theme(NamedTuple):
+    name: str
+    window: str
+    base: str
+    """Behind plots, lists and fields."""
+    raised: str
+    line: str
+    text: str
+    muted: str
+    accent: str
+    warning: str
+    error: str
+    good: str
+
+
+DARK = Theme(
+    "dark", "#171b24", "#0d1017", "#252b39", "#303849", "#e4e8f0", "#98a2b6",
+    accent="#2f7ad1", warning="#f0b445", error="#ff8a7a", good="#4cc79a",
+)  # fmt: skip
+LIGHT = Theme(
+    "light", "#f1f3f7", "#ffffff", "#e3e7ee", "#cfd5df", "#1c2330", "#5a6577",
+    accent="#1f6bc4", warning="#8f5b00", error="#b3261e", good="#0b7553",
+)  # fmt: skip
+THEMES = {look.name: look for look in (DARK, LIGHT)}
+
+_SHEET = """
+QToolBar {{ border: none; spacing: 4px; padding: 4px 8px; }}
+QStatusBar::item {{ border: none; }}
+QMainWindow::separator {{ background: {window}; width: 6px; height: 6px; }}
+QMainWindow::separator:hover {{ background: {line}; }}
+QToolButton {{ border: none; border-radius: 5px; padding: 4px 6px; }}
+QToolButton:hover, QToolButton:checked {{ background: {raised}; }}
+QToolButton:pressed {{ background: {line}; }}
+QToolButton::menu-indicator {{ image: none; }}
+QToolButton#primary {{ background: {accent}; color: white; font-weight: 600; padding: 5px 14px; }}
+QToolButton#primary:disabled {{ background: {raised}; color: {muted}; }}
+QTabBar {{ qproperty-drawBase: 0; }}
+QTabBar::tab {{ color: {muted}; padding: 6px 11px; border-bottom: 2px solid transparent; }}
+QTabBar::tab:hover {{ color: {text}; }}
+QTabBar::tab:selected {{ color: {text}; border-bottom-color: {accent}; }}
+QHeaderView::section {{ background: {window}; color: {muted}; border: none; padding: 3px 6px; }}
+QProgressBar {{ background: {raised}; border: none; border-radius: 3px; max-height: 6px; }}
+QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}
+QSlider::groove:horizontal {{ background: {line}; height: 4px; border-radius: 2px; }}
+QSlider::sub-page:horizontal {{ background: {accent}; border-radius: 2px; }}
+QSlider::handle:horizontal {{
+    background: {text}; width: 12px; margin: -4px 0; border-radius: 6px; }}
+QLineEdit {{ background: {base}; border: 1px solid {line}; border-radius: 4px; padding: 2px 3px; }}
+QLineEdit:focus {{ border-color: {accent}; }}
+QLineEdit[wrong="true"] {{ border-color: {error}; }}
+QToolTip {{ background: {raised}; color: {text}; border: 1px solid {line}; padding: 4px; }}
+QLabel#muted {{ color: {muted}; }}
+QLabel#heading {{ color: {muted}; font-weight: 600; padding-top: 6px; }}
+QLabel#error {{ color: {error}; }}
+QLabel#warning {{ color: {warning}; font-weight: 600; }}
+QLabel#good {{ color: {good}; font-weight: 600; }}
+QLabel#figure {{ font-size: 17pt; font-weight: 600; }}
+QLabel#title {{ font-size: 25pt; font-weight: 600; }}
+"""
+_current = DARK
+
+
+def current() -> Theme:
+    return _current
+
+
+def of_the_system() -> Theme:
+    return LIGHT if QGuiApplication.styleHints().colorScheme() is Qt.ColorScheme.Light else DARK
+
+
+def apply(look: Theme) -> None:
+    global _current
+    _current, role = look, QPalette.ColorRole
+    palette = QPalette(QColor(look.raised), QColor(look.window))
+    texts = role.WindowText, role.Text, role.ButtonText, role.ToolTipText
+    for colour, roles in (
+        (look.text, texts),
+        (look.base, [role.Base]),
+        (look.window, [role.AlternateBase]),
+        (look.muted, [role.PlaceholderText]),
+        (look.accent, [role.Highlight, role.Accent, role.Link]),
+        ("white", [role.HighlightedText]),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    for each in texts:
+        palette.setColor(QPalette.ColorGroup.Disabled, each, tint(look.muted, 0.6))
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    sheet = _SHEET.format(**look._asdict())
+    if application.styleSheet() != sheet:
+        application.setPalette(palette)
+        application.setStyleSheet(sheet)
+
+
+def tint(colour: str | QColor, opacity: float = 1.0) -> QColor:
+    shade = QColor(colour)
+    shade.setAlphaF(opacity)
+    return shade
+
+
+def pen(colour: str, opacity: float = 1.0, width: float = 0, *, dashed: bool = False) -> QPen:
+    """A width of 0 is one pixel of the screen, which Qt draws some thirty times faster."""
+    style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+    line = QPen(tint(colour, opacity), width, style, Qt.PenCapStyle.FlatCap)
+    line.setCosmetic(True)
+    return line
+
+
+def icon(name: str, colour: str | None = None) -> QIcon:
+    """One of the Material Design Icons."""
+    shades = {"color": colour or _current.text, "color_disabled": tint(_current.muted, 0.5)}
+    drawn: QIcon = qtawesome.icon(f"mdi6.{name}", **shades)
+    return drawn

@@ -1,0 +1,101 @@
+"""Radius, speed and recurrence over time, with one cursor."""
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter
+
+from orbital_desktop.engine.flight import Flight
+from orbital_desktop.exports.paths_shown import state_at, thinned
+from orbital_desktop.ui import chart, theme, widgets
+from orbital_desktop.ui.session import Session, track_colour
+
+_STATES = 2000
+_TITLES = "Radius", "Speed", "Recurrence S"
+
+
+class TimePlots(chart.Chart):
+    def __init__(self, session: Session) -> None:
+        super().__init__(self._paint)
+        self._session, self._scrubbing = session, False
+        self.ci.setContentsMargins(2, 24, 12, 0)
+        for _ in _TITLES:
+            plot = self.add_plot("time t", "")
+            plot.setMouseEnabled(x=False, y=False)
+            plot.getAxis("left").setWidth(48)
+        self.setMinimumHeight(125)
+        self.setAccessibleName("Time plots")
+        self.setToolTip(
+            "Click or drag to move the time cursor.\n"
+            "Recurrence steps up as each cycle ends; its figure is that cycle's similarity, 0 to 1."
+        )
+        self.update_soon = widgets.Deferred(self, self._redraw, 90)
+        self.drawn: list[Flight] = []
+        session.selected.connect(self.update_soon.ask)
+        session.restyled.connect(self.restyle)
+        session.restyled.connect(self.update_soon.ask)
+        session.clock.moved.connect(self.repaint_overlay)
+
+    def _redraw(self) -> None:
+        clock, (radius, speed, recurrence) = self._session.clock, self.plots
+        self.drawn = [track.flight for track in self._session.tracks]
+        for plot in self.plots:
+            plot.clear()
+            end = clock.end if clock.end > clock.start else clock.start + 1
+            plot.setXRange(clock.start, end, padding=0.01)
+        for index, flight in enumerate(self.drawn):
+            (times, states), colour = thinned(flight, _STATES), track_colour(index)
+            line = theme.pen(colour)
+            radius.addItem(chart.curve(times, np.hypot(*states[:, :2].T), line))
+            speed.addItem(chart.curve(times, np.hypot(*states[:, 2:].T), line))
+            ends = np.repeat([times[0], *flight.cycles[:, 0], flight.end_time], 2)[1:-1]
+            recurrence.addItem(chart.curve(ends, np.repeat([0, *flight.recurrence], 2), line))
+            steps = np.column_stack([flight.cycles[:, 0], flight.recurrence])
+            recurrence.addItem(chart.dots(steps, 5, QColor(colour)))
+        highest = max((flight.score or 0 for flight in self.drawn), default=0)
+        # Qt cannot invert the scale of a plot whose range is much smaller than this.
+        recurrence.setYRange(0, highest if highest > 1e-30 else 1, padding=0.08)
+
+    def readouts(self) -> list[str]:
+        if not self.drawn:
+            return ["", "", ""]
+        flight, now = self.drawn[0], self._session.clock.time
+        state = state_at(flight.times, flight.states, now)
+        done = int(np.searchsorted(flight.cycles[:, 0], now, side="right"))
+        score = "0"
+        if done:
+            score = f"{flight.recurrence[done - 1]:.3g}   cycle {done}: "
+            score += f"similarity {flight.similarities[done - 1]:.2g}"
+        return [f"{np.hypot(*state[:2]):.4g}", f"{np.hypot(*state[2:]):.4g}", score]
+
+    def _paint(self, painter: QPainter) -> None:
+        look, metrics = theme.current(), painter.fontMetrics()
+        for plot, title, value in zip(self.plots, _TITLES, self.readouts(), strict=True):
+            area = self.frame(plot)
+            box = QRectF(area.left() - 40, 4, area.width() + 48, 18)
+            painter.setPen(QColor(look.muted))
+            painter.drawText(box, 0, title)
+            box.setLeft(box.left() + metrics.horizontalAdvance(title) + 8)
+            painter.setPen(QColor(look.text))
+            elided = metrics.elidedText(value, Qt.TextElideMode.ElideRight, int(box.width()))
+            painter.drawText(box, 0, elided)
+            x = self.mapping(plot).map(QPointF(self._session.clock.time, 0)).x()
+            if self.drawn and area.left() <= x <= area.right():
+                painter.setPen(theme.pen(look.text, 0.75, 1))
+                painter.drawLine(QPointF(x, area.top()), QPointF(x, area.bottom()))
+
+    def _plot_at(self, place: QPointF) -> Any:
+        return min(self.plots, key=lambda plot: abs(self.frame(plot).center().x() - place.x()))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._scrubbing = self._plot_at(event.position())
+        self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._scrubbing:
+            self._session.picked.emit()
+            self._session.clock.scrub(self.data_at(self._scrubbing, event.position())[0])
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._scrubbing = False

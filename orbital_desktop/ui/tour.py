@@ -1,0 +1,132 @@
+"""Moving along a run's acquisitions: by hand, as a tour, or by following the newest."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+
+from PySide6.QtCore import QObject, Signal
+
+from orbital_desktop.ui.session import Session
+
+SECONDS = (2, 4, 8)
+
+
+class Tour(QObject):
+    changed = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._session, self._clock = session, session.clock
+        self.seconds: float = SECONDS[1]
+        self.only_best = self.touring = self.following = self.live = False
+        self.waiting = False
+        """At the end of a live run, for its next acquisition."""
+        self._raised: list[int] = []
+        self._known = 0
+        session.opened.connect(self._forget)
+        session.grown.connect(self._grow)
+        session.picked.connect(self.release)
+        self._clock.ended.connect(self._go_on)
+
+    @property
+    def stops(self) -> Sequence[int]:
+        """Places among the run's acquisitions."""
+        return self._raised if self.only_best else range(self._known)
+
+    @property
+    def index(self) -> int:
+        """Of the last stop at or before the selection; -1 if there is none."""
+        place = self._session.place
+        return -1 if place is None else bisect_right(self.stops, place) - 1
+
+    def go(self, index: int) -> None:
+        """The user's move to a stop."""
+        self.following = False
+        self._visit(index)
+
+    def next(self) -> None:
+        self.go(self.index + 1)
+
+    def previous(self) -> None:
+        place = self._session.place
+        self.go((len(self.stops) if place is None else bisect_left(self.stops, place)) - 1)
+
+    def reset(self) -> None:
+        self.go(0)
+
+    def set_touring(self, on: bool) -> None:
+        index = self.index
+        self.touring, self.waiting = on and (bool(self.stops) or self.live), False
+        self._clock.seconds = self.seconds if self.touring else None
+        if self.touring:
+            self.waiting = not self.stops
+            self.go(index if 0 <= index < len(self.stops) - 1 else 0)
+        else:
+            self._clock.pause()
+        self.changed.emit()
+
+    def set_seconds(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._clock.seconds = seconds if self.touring else None
+
+    def set_only_best(self, on: bool) -> None:
+        self.only_best = on
+        self.changed.emit()
+
+    def set_following(self, on: bool) -> None:
+        self.release()
+        self.following = on
+        if on:
+            self._visit(len(self.stops) - 1)
+        self.changed.emit()
+
+    def set_live(self, live: bool) -> None:
+        ended, self.live = self.live and not live, live
+        if ended and self.following:
+            self.following = False
+            self._session.show_best()
+        elif ended and self.waiting:
+            self.release()
+        self.changed.emit()
+
+    def release(self) -> None:
+        """Leave the selection to the user."""
+        if self.touring or self.following:
+            self.touring = self.following = self.waiting = False
+            self._clock.seconds = None
+            self.changed.emit()
+
+    def _visit(self, index: int) -> None:
+        stops = self.stops
+        if 0 <= index < len(stops):
+            self.waiting = False
+            self._session.visit(stops[index], play=self.touring)
+            self._session.load_earlier(stops[:index])
+        self.changed.emit()
+
+    def _go_on(self) -> None:
+        if not self.touring:
+            return
+        if self.index + 1 < len(self.stops):
+            self._visit(self.index + 1)
+        elif self.live:
+            self.waiting = True
+            self.changed.emit()
+        else:
+            self.release()
+
+    def _forget(self) -> None:
+        self._raised, self._known, self.live = [], 0, False
+        self.release()
+        self.changed.emit()
+
+    def _grow(self) -> None:
+        before, run = len(self.stops), self._session.run
+        acquisitions = run.acquisitions if run else []
+        new = range(self._known, len(acquisitions))
+        self._raised += [place for place in new if acquisitions[place].raised_best]
+        self._known = len(acquisitions)
+        if len(self.stops) > before and self.waiting:
+            self._go_on()
+        elif len(self.stops) > before and self.following:
+            self._visit(len(self.stops) - 1)
+        self.changed.emit()

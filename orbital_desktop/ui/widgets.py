@@ -1,0 +1,178 @@
+"""Small pieces that the panels are built from."""
+
+import html
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QCheckBox,
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QLineEdit,
+    QScrollArea,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+Part = QWidget | QLayout | None
+"""None is a stretch."""
+
+
+def label(text: str = "", style: str = "", *, wrap: bool = False, tip: str = "") -> QLabel:
+    """Plain text, whatever it holds. `style` is a name in the theme's sheet."""
+    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    made.setObjectName(style)
+    made.setToolTip(tip)
+    return made
+
+
+def restyle(widget: QWidget) -> None:
+    """Apply the sheet again, after a change of the name or a property that it selects by."""
+    widget.style().unpolish(widget)
+    widget.style().polish(widget)
+
+
+def plain_tip(text: str) -> str:
+    """A tooltip is rich text if it looks like it, so users' text is escaped."""
+    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>"
+
+
+def button(action: QAction, *, text: bool = True) -> QToolButton:
+    made, styles = QToolButton(), Qt.ToolButtonStyle
+    made.setDefaultAction(action)
+    made.setToolButtonStyle(styles.ToolButtonTextBesideIcon if text else styles.ToolButtonIconOnly)
+    return made
+
+
+def choice(options: Mapping[str, Any], tip: str, chosen: Callable[[Any], object]) -> QComboBox:
+    """A click leaves the keys with the timeline; Tab reaches it."""
+    box = QComboBox(focusPolicy=Qt.FocusPolicy.TabFocus, toolTip=tip)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+    for text, value in options.items():
+        box.addItem(text, value)
+    box.activated.connect(lambda index: chosen(box.itemData(index)))
+    return box
+
+
+def switch(text: str, tip: str, switched: Callable[[bool], object], on: bool = False) -> QCheckBox:
+    box = QCheckBox(text.replace("&", "&&"), focusPolicy=Qt.FocusPolicy.TabFocus, toolTip=tip)
+    box.setChecked(on)
+    box.clicked.connect(lambda: switched(box.isChecked()))
+    return box
+
+
+def mark(field: QLineEdit, wrong: bool) -> None:
+    if bool(field.property("wrong")) != wrong:
+        field.setProperty("wrong", wrong)
+        restyle(field)
+
+
+def typed(text: str) -> int | float | str | None:
+    """A number if the text is one, and None if it is blank. Other text is left for a record's own
+    check to explain."""
+    for kind in int, float:
+        try:
+            return kind(text.replace("\N{MINUS SIGN}", "-"))
+        except ValueError:
+            continue
+    return text.strip() or None
+
+
+def score_text(score: float | None) -> str:
+    return "none" if score is None else f"{score:.4g}"
+
+
+def _filled(layout: QBoxLayout, parts: Iterable[Part], margin: int, spacing: int) -> QBoxLayout:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if part is None:
+            layout.addStretch()
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)
+    return layout
+
+
+def row(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    return _filled(QHBoxLayout(), parts, margin, spacing)
+
+
+def column(*parts: Part, margin: int = 0, spacing: int = 4) -> QBoxLayout:
+    return _filled(QVBoxLayout(), parts, margin, spacing)
+
+
+def holding(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def scrolling(widget: QWidget) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setWidget(widget)
+    return area
+
+
+class Legend(QLabel):
+    """A key that sits beside a plot, and so never covers its data."""
+
+    def __init__(self) -> None:
+        super().__init__(textFormat=Qt.TextFormat.RichText, wordWrap=True)
+        self.setObjectName("muted")
+
+    def list(self, entries: Iterable[tuple[str, str, str]]) -> None:
+        """Each entry is a symbol, its colour and its meaning."""
+        self.setText(
+            "&ensp; ".join(
+                f"<span style='color: {colour}'>{symbol}</span>&nbsp;"
+                + html.escape(meaning).replace(" ", "&nbsp;")
+                for symbol, colour, meaning in entries
+            )
+        )
+
+
+class Deferred(QObject):
+    """Brings a panel up to date soon after it is asked to, but only while it can be seen."""
+
+    def __init__(self, panel: QWidget, refresh: Callable[[], object], delay: int = 0) -> None:
+        super().__init__(panel)
+        self._panel, self._refresh, self._stale = panel, refresh, False
+        self._timer = QTimer(self, singleShot=True, interval=delay)
+        self._timer.timeout.connect(self._fire)
+        panel.installEventFilter(self)
+
+    @property
+    def pending(self) -> bool:
+        return self._timer.isActive()
+
+    def ask(self) -> None:
+        """At most one refresh follows in each `delay`."""
+        self._stale = True
+        if not self.pending:
+            self._timer.start()
+
+    def postpone(self) -> None:
+        """One refresh follows, once the asking has stopped for `delay`."""
+        self._stale = True
+        self._timer.start()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        # A dock behind another's tab is moved off the screen and not hidden, so no Show comes.
+        if event.type() is QEvent.Type.Paint and self._stale and not self.pending:
+            self._timer.start()
+        return False
+
+    def _fire(self) -> None:
+        if not self._panel.visibleRegion().isEmpty():
+            self._stale = False
+            self._refresh()
