@@ -27,16 +27,21 @@ def config_folder() -> Path:
     return Path(chosen or platformdirs.user_config_dir(APPLICATION))
 
 
-def read_text(path: Path, limit: int) -> str:
-    """The text of a user's file of at most `limit` bytes."""
+def read_bytes(path: Path, most: int) -> bytes:
     try:
         with path.open("rb") as file:
-            content = file.read(limit + 1)
-        if len(content) > limit:
-            raise InputError(f"{path}: the file is over the limit of {limit // 1024} KiB.")
-        return content.decode("utf-8-sig")
+            return file.read(most)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+
+
+def read_text(path: Path, limit: int) -> str:
+    """The text of a user's file of at most `limit` bytes."""
+    content = read_bytes(path, limit + 1)
+    if len(content) > limit:
+        raise InputError(f"{path}: the file is over the limit of {limit // 1024} KiB.")
+    try:
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text. Save it again as UTF-8.") from None
 

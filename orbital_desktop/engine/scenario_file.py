@@ -66,10 +66,14 @@ def _remedy(message: str, text: str) -> str:
     return f" At {key[0] if key else 'that line'}, {remedy}."
 
 
-def save_scenario(scenario: Scenario, path: Path, *, replace: bool = False) -> None:
+def scenario_text(scenario: Scenario) -> str:
     import tomlkit
 
-    tables = {name: table for name, table in scenario.tables().items() if table}
+    tables = scenario.tables()
     tables["models"] = {role: choice for role, choice in tables["models"].items() if choice}
+    return tomlkit.dumps({name: table for name, table in tables.items() if table})
+
+
+def save_scenario(scenario: Scenario, path: Path, *, replace: bool = False) -> None:
     with paths.whole_file(path, replace=replace) as partial:
-        partial.write_text(tomlkit.dumps(tables), encoding="utf-8")
+        partial.write_text(scenario_text(scenario), encoding="utf-8")

@@ -1,6 +1,6 @@
 """What a parent asks of a child, and the closed types of the report that it wants back."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
@@ -8,8 +8,8 @@ from orbital_desktop.episodes.kinds import Kind
 from orbital_desktop.schema import Checked, Count, Pair, Switch, fault
 
 Identifier = Annotated[str, Field(strict=True, pattern=r"^[A-Za-z_][A-Za-z0-9_.-]{0,63}$")]
-Fact = Literal["index", "velocity", "score", "intervals", "outcome", "scope"]
-_MEASURED = {"index", "velocity", "vx", "vy", "score", "intervals", "outcome", "scope", "end_time"}
+Fact = Literal["index", "velocity", "score", "intervals", "outcome", "scope", "mismatches"]
+_MEASURED = {*get_args(Fact), "vx", "vy", "end_time"}
 _MAX_LEVELS = 4
 
 
@@ -26,7 +26,7 @@ class ReportField(Checked):
     fields: Annotated[tuple["ReportField", ...], Field(max_length=16)] = ()
     """A record's fields, or the one field that describes an array's items."""
     select: Literal["all", "best", "best_for_parent"] | None = None
-    facts: Annotated[tuple[Fact, ...], Field(max_length=6)] = ()
+    facts: Annotated[tuple[Fact, ...], Field(max_length=7)] = ()
 
     @model_validator(mode="after")
     def _check_closed(self) -> Self:
@@ -72,6 +72,8 @@ class Assignment(Checked):
     regions: Annotated[tuple[Region, ...], Field(max_length=16)] = ()
     launches: Annotated[tuple[Pair, ...], Field(max_length=256)] = ()
     """To start from."""
+    leads: Annotated[tuple[Pair, ...], Field(max_length=64)] = ()
+    """Launches whose peaks are worth climbing."""
     flight: Count | None = None
     """The parent's flight to explain, which becomes the child's flight 1."""
 

@@ -175,10 +175,10 @@ class Closed(Record):
 
 
 class Saved(Record):
-    """A flight outside any turn: the winner's closing refinement, or a member of a bundle."""
+    """A flight outside any turn: a closing check of the winner, or a member of a bundle."""
 
     type: Literal["saved"] = "saved"
-    purpose: Literal["refinement", "bundle"]
+    purpose: Literal["refinement", "term", "bundle"]
     observation: Observation
 
 

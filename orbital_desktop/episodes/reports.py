@@ -42,6 +42,7 @@ def deliver(
             "intervals": intervals(seen),
             "outcome": seen.outcome.value,
             "scope": seen.conditions.describe(base),
+            "mismatches": list(seen.mismatches),
         }
         return {name: facts[name] for name in field.facts}
 

@@ -6,8 +6,7 @@ import time
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from orbital_desktop.engine import solver
-from orbital_desktop.engine.conditions import Experiment, base_conditions, derive
+from orbital_desktop.engine.conditions import derive
 from orbital_desktop.engine.flight import Flight, Floats, Survey
 from orbital_desktop.engine.scenario import Scenario
 from orbital_desktop.episodes import reports
@@ -18,15 +17,16 @@ from orbital_desktop.episodes.lean import LeanSettings
 from orbital_desktop.episodes.planner import Action, OutOfBudget, Planner, Refusal, Situation
 from orbital_desktop.episodes.records import (
     Event,
-    Observation,
     Rejected,
     Saved,
     StopReason,
     Turn,
 )
 from orbital_desktop.episodes.settings import Budgets, Settings
+from orbital_desktop.episodes.standing import checks
 from orbital_desktop.episodes.tools import table
-from orbital_desktop.episodes.tools.bench import Archive, Bench, flight_key
+from orbital_desktop.episodes.tools.bench import Archive, Bench
+from orbital_desktop.episodes.tools.simulation import acquire
 from orbital_desktop.episodes.tree import Tree
 from orbital_desktop.errors import Cancelled, OrbitalError, wrong
 
@@ -82,23 +82,21 @@ class Runner:
                 invalid = invalid + 1 if isinstance(event, Rejected) else 0
                 if invalid >= MAX_INVALID and isinstance(event, Rejected):
                     raise OrbitalError(
-                        f"The planner made {invalid} invalid proposals in a row. The last: {event.detail}"
+                        f"{invalid} proposals in a row were invalid. The last: {event.detail}"
                     )
         except OutOfBudget:
             pass
         finally:
             for episode in tree.open:
                 planner.release(episode.id)
-        yield from self._refine_winner()
+        yield from self._check_winner()
         self.stop_reason = tree.ended or StopReason.BUDGET
 
     def _step(self, planner: Planner) -> Event:
         tree, action = self.tree, None
         if tree.returning:
-            child, closed = tree.returning
-            planner.release(child.id)
-            turn = Turn(episode=0, number=0, child=child.id, result=closed.report)
-            return self.commit(tree.credited(turn))
+            planner.release(tree.returning[0].id)
+            return self.commit(tree.return_turn())
         episode = tree.current
         try:
             if not self._yielded():
@@ -116,8 +114,6 @@ class Runner:
                 )
         except Refusal as refusal:
             return self.reject(action, refusal)
-        if not episode.commission:
-            planner.release(episode.id)
         return self.commit(closed)
 
     def _yielded(self) -> bool:
@@ -150,38 +146,41 @@ class Runner:
             Rejected(episode=self.tree.current.id, proposal=text, failure=failure, detail=detail)
         )
 
-    def _refine_winner(self) -> Iterator[Event]:
-        """Whatever the planner did, the headline is flown again at tighter tolerances."""
+    def _check_winner(self) -> Iterator[Event]:
+        """Whatever the planner did, the headline is refined, and flown without each term."""
         tree, cap = self.tree, self.budgets.max_integrations
-        while (leader := tree.standing.leader()) and leader.survives is None:
-            if cap is not None and tree.integrations >= cap:
+        tried: set[tuple[int, str | None]] = set()
+        while (leader := tree.standing.leader()) and (cap is None or tree.integrations < cap):
+            first, done = leader.flight, {*leader.without, *[None] * bool(leader.refined)}
+            left = [
+                (term, experiment)
+                for term, experiment in checks(self.scenario, first).items()
+                if term not in done and (first.id, term) not in tried
+            ]
+            if not left:
                 return
-            first = leader.flight
-            tighter = Experiment(refinement=first.conditions.solver.tightened())
-            conditions = derive(self.scenario, tighter, first.conditions)
-            if number := tree.catalogue.flights.get(flight_key(first.vx, first.vy, conditions)):
-                tree.standing.add(self.archive.observation(number))
-                continue
-            flight = solver.simulate(
-                self.scenario,
-                first.vx,
-                first.vy,
-                conditions,
-                forcing=self.forcing,
-                stop=self.sitting.stop,
-            )
-            number, base = len(tree.catalogue.flights) + 1, base_conditions(self.scenario)
-            seen = Observation.of(flight, number, first.episode, base)
-            yield self.commit(Saved(purpose="refinement", observation=seen), flight)
+            term, experiment = left[0]
+            tried.add((first.id, term))
+            conditions = derive(self.scenario, experiment, first.conditions)
+            product = acquire(self.bench(), first.vx, first.vy, conditions, 0)
+            assert product.acquired
+            if product.flight:
+                seen = product.acquired.model_copy(update={"episode": first.episode})
+                saved = Saved(purpose="term" if term else "refinement", observation=seen)
+                yield self.commit(saved, product.flight)
+            else:
+                leader.add(product.acquired)
 
     def _tools(self) -> tuple[str, ...]:
         tools = POWERS[self.tree.current.kind].tools
         return tuple(name for name in tools if self.settings.surveys or name != "sim.survey")
 
     def _remaining(self) -> int | None:
-        """One integration of the cap is kept for refining the winner."""
-        cap = self.budgets.max_integrations
-        return None if cap is None else max(cap - (cap > 1) - self.tree.integrations, 0)
+        """The cap keeps room to refine the winner and, unless it is tiny, to drop each term."""
+        if (cap := self.budgets.max_integrations) is None:
+            return None
+        room = (cap > 1) + (cap >= 100) * len(self.scenario.term_names)
+        return max(cap - room - self.tree.integrations, 0)
 
     def _afford(self, cost: int) -> None:
         if (remaining := self._remaining()) is not None and cost > remaining:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from orbital_desktop.engine.conditions import Experiment
+from orbital_desktop.engine.scenario import Scenario
 from orbital_desktop.episodes.records import Observation
 
 SURVIVAL_TOLERANCE = 1e-3
@@ -19,6 +21,12 @@ def survives(flight: Observation, refined: Observation) -> bool:
     )
 
 
+def checks(scenario: Scenario, flight: Observation) -> dict[str | None, Experiment]:
+    """What a best launch is put through: refinement, under None, and dropping each term."""
+    refinement = Experiment(refinement=flight.conditions.solver.tightened())
+    return {None: refinement} | {n: Experiment(terms={n: False}) for n in scenario.term_names}
+
+
 @dataclass
 class Candidate:
     """A launch's first flight in the complete scenario, and what was learnt of it since."""
@@ -28,6 +36,20 @@ class Candidate:
     refined: Observation | None = None
     without: dict[str, Observation] = field(default_factory=dict)
     """The same launch with one term off."""
+
+    def add(self, seen: Observation) -> None:
+        """Take in another flight of the same launch."""
+        first, solver = self.flight.conditions, seen.conditions.solver
+        if seen.complete:
+            needed = first.solver.tightened()
+            assert needed.rtol and needed.atol
+            tight = solver.rtol <= needed.rtol * 1.001 and solver.atol <= needed.atol * 1.001
+            if tight and self.survives is not False:
+                self.refined = seen
+        elif len(off := seen.conditions.terms_off) == 1 and seen.conditions.comparable(
+            first.model_copy(update={"terms_off": off})
+        ):
+            self.without[off[0]] = seen
 
     @property
     def survives(self) -> bool | None:
@@ -41,7 +63,7 @@ class Candidate:
 
     @property
     def term_effects(self) -> dict[str, float]:
-        """The change in S when each term is dropped. A rise means that the term costs recurrence."""
+        """The change in S when each term is dropped. A rise means that it costs recurrence."""
         scores = {name: flight.score for name, flight in self.without.items()}
         return {name: score - self.score for name, score in scores.items() if score is not None}
 
@@ -77,17 +99,7 @@ class Standing:
                     kept = self._ranked()[:_KEPT]
                     self._candidates = {(c.flight.vx, c.flight.vy): c for c in kept}
             return
-        first, solver = candidate.flight.conditions, seen.conditions.solver
-        if seen.complete:
-            needed = first.solver.tightened()
-            assert needed.rtol and needed.atol
-            tight = solver.rtol <= needed.rtol * 1.001 and solver.atol <= needed.atol * 1.001
-            if tight and candidate.survives is not False:
-                candidate.refined = seen
-        elif len(off := seen.conditions.terms_off) == 1 and seen.conditions.comparable(
-            first.model_copy(update={"terms_off": off})
-        ):
-            candidate.without[off[0]] = seen
+        candidate.add(seen)
 
     def _ranked(self) -> list[Candidate]:
         return sorted(self._candidates.values(), key=lambda c: (-c.score, -c.flight.end_time))

@@ -31,7 +31,7 @@ from orbital_desktop.schema import nearest
 class Tree:
     """The open Episodes, from the root down, and the study's totals.
 
-    The methods `opening`, `closing` and `credited` say what the next event must be. The runner
+    The methods that return an event say what the next one must be. The runner
     commits what they say, and `verify` holds a record against them.
     """
 
@@ -84,6 +84,12 @@ class Tree:
         report = reports.deliver(self.current, filled, admits_any, base_conditions(self.scenario))
         return Closed(episode=self.current.id, stop_reason=reason, report=report)
 
+    def return_turn(self) -> Turn:
+        """The child that has just closed, as a turn of its parent."""
+        assert self.returning
+        child, closed = self.returning
+        return self.credited(Turn(episode=0, number=0, child=child.id, result=closed.report))
+
     def credited(self, turn: Turn) -> Turn:
         """The turn with its number, credit and forecast."""
         episode = self.current
@@ -117,9 +123,10 @@ class Tree:
             case Turn():
                 self._turn(event)
             case Closed():
-                child = self.open.pop()
-                self.returning = (child, event) if self.open else None
-                self.ended = None if self.open else event.stop_reason
+                if self.current.depth:
+                    self.returning = self.open.pop(), event
+                else:
+                    self.ended = event.stop_reason
             case Saved():
                 self.integrations += 1
             case Rejected():

@@ -58,7 +58,7 @@ class Acquisition(NamedTuple):
     episode: int
     turn: int | None
     role: str
-    """flown, repeated, left, right, refinement or bundle."""
+    """flown, repeated, left, right, refinement, term or bundle."""
     raised_best: bool
     """Whether it raised the study's best for the complete scenario."""
     integrations: int
@@ -211,7 +211,7 @@ class Run:
         elif isinstance(event, Closed):
             self.episodes[event.episode].closed = event
         elif isinstance(event, Saved):
-            self.integrations += event.purpose == "refinement"
+            self.integrations += event.purpose != "bundle"
             self._acquire(event.observation.id, event.observation.episode, None, event.purpose)
         elif not isinstance(event, Failed):
             self.episodes[event.episode].events.append(event)

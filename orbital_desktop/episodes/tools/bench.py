@@ -63,12 +63,12 @@ class Bench:
     episode: Episode
     shelf: Shelf
     catalogue: Catalogue
-    afford: Callable[[int], None]
+    afford: Callable[[int], None] = lambda _: None
     """Raises unless the budget has room for this many integrations."""
-    watch: Callable[[], None]
-    stop: threading.Event
-    threads: int | None
-    lean: LeanSettings
+    watch: Callable[[], None] = lambda: None
+    stop: threading.Event | None = None
+    threads: int | None = None
+    lean: LeanSettings = field(default_factory=LeanSettings)
 
 
 @dataclass(frozen=True)

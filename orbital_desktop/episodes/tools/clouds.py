@@ -1,26 +1,52 @@
 """Seeded clouds of launches: a few numbers in a request stand for thousands of launches."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from orbital_desktop.engine.flight import Floats
-from orbital_desktop.schema import Checked, Count, Pair, Positive, Seed
+from orbital_desktop.episodes.commission import Region
+from orbital_desktop.schema import Checked, Count, Number, Pair, Positive, Seed, Whole, fault
 
 MOST_LAUNCHES = 1024**2
+_ANGLES = np.arange(6) * np.pi / 3
+RING = np.vstack([[0.0, 0.0], np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])])
+"""A centre and a hexagon round it: one more point than a quadratic needs."""
 
 
 class Cloud(Checked):
-    """Launches scattered round the centres, each at a scale of its own."""
+    """Its launches come in this order: the rings, those in the regions, those round the centres."""
 
     centres: Annotated[tuple[Pair, ...], Field(min_length=1, max_length=256)]
     spread: tuple[Positive, Positive]
+    """Each launch's distance from its centre has a scale drawn log-uniformly from this range."""
     size: Annotated[Count, Field(le=MOST_LAUNCHES)]
+    """How many launches there are in all."""
     seed: Seed = 0
+    regions: Annotated[tuple[Region, ...], Field(max_length=16)] = ()
+    in_regions: Annotated[Whole, Field(ge=0)] = 0
+    """How many of them are spread evenly over the regions."""
+    rings: Annotated[
+        tuple[tuple[Number, Number, Number, Number, Number, Number], ...], Field(max_length=256)
+    ] = ()
+    """Each is a centre and two axes, and gives the seven launches of RING."""
+
+    @model_validator(mode="after")
+    def _check_shares(self) -> Self:
+        if self.in_regions and not self.regions:
+            raise fault("regions", "are missing; add one, or leave out in_regions")
+        if len(RING) * len(self.rings) + self.in_regions > self.size:
+            raise fault("size", "should cover in_regions, and 7 launches for each ring")
+        return self
 
     def launches(self) -> Floats:
         random = np.random.default_rng(self.seed)
-        centres = np.resize(self.centres, (self.size, 2))
-        scales = np.exp(random.uniform(*np.log(sorted(self.spread)), (self.size, 1)))
-        return centres + scales * random.standard_normal((self.size, 2))
+        rings = np.reshape(self.rings, (-1, 3, 2))
+        ringed = (rings[:, :1] + RING @ rings[:, 1:]).reshape(-1, 2)
+        boxes = np.resize([(r.vx, r.vy) for r in self.regions], (self.in_regions, 2, 2))
+        even = random.uniform(boxes[..., 0], boxes[..., 1])
+        rest = self.size - len(ringed) - len(even)
+        scales = np.exp(random.uniform(*np.log(sorted(self.spread)), (rest, 1)))
+        near = np.resize(self.centres, (rest, 2)) + scales * random.standard_normal((rest, 2))
+        return np.vstack([ringed, even, near])

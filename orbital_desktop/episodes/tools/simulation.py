@@ -76,7 +76,7 @@ def _saved(bench: Bench, index: int, key: str) -> Observation:
     return flights[index - 1]
 
 
-def _acquire(bench: Bench, vx: float, vy: float, conditions: Conditions, cost: int) -> Product:
+def acquire(bench: Bench, vx: float, vy: float, conditions: Conditions, cost: int) -> Product:
     """The saved flight, or else a new one that counts as `cost` integrations."""
     base, flight = base_conditions(bench.scenario), None
     if number := bench.catalogue.flights.get(flight_key(vx, vy, conditions)):
@@ -107,10 +107,10 @@ def run(arguments: RunArguments, bench: Bench) -> Product:
         source = _saved(bench, onward.run_index, "experiment.continuation.run_index")
         flight = bench.shelf.flight(source.id)
         conditions = solver.continued(bench.scenario, flight, onward.end, experiment)
-        return _acquire(bench, *source.final_state[2:], conditions, 1)
+        return acquire(bench, *source.final_state[2:], conditions, 1)
     assert arguments.vx is not None and arguments.vy is not None
     conditions = solver.conditions_for(bench.scenario, experiment)
-    return _acquire(bench, arguments.vx, arguments.vy, conditions, 1)
+    return acquire(bench, arguments.vx, arguments.vy, conditions, 1)
 
 
 def survey(arguments: SurveyArguments, bench: Bench) -> Product:
@@ -136,7 +136,7 @@ def survey(arguments: SurveyArguments, bench: Bench) -> Product:
     best = Product({})
     if (top := table.best) is not None:
         vx, vy = table.velocities[top].tolist()
-        best = _acquire(bench, vx, vy, conditions, 0)
+        best = acquire(bench, vx, vy, conditions, 0)
     result = {
         "count": len(table),
         "outcome_counts": table.outcome_counts(),

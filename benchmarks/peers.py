@@ -1,0 +1,94 @@
+"""The same flights on heyoka, and by the original's SciPy recipe."""
+
+import heyoka
+import numpy as np
+from scipy.integrate import solve_ivp
+
+from orbital_desktop.engine import crosscheck
+from orbital_desktop.engine.boundaries import boundaries
+from orbital_desktop.engine.conditions import base_conditions
+from orbital_desktop.engine.forcing import forcing_table
+
+
+def _knots(scenario):
+    table, step = forcing_table(scenario), scenario.forcing.grid_step
+    times = np.minimum(np.arange(len(table)) * step, scenario.horizon)
+    return table, step, times
+
+
+class Heyoka:
+    """Flies to the horizon with no exits and no score. `batch` of 0 is heyoka's scalar mode."""
+
+    def __init__(self, scenario, batch, tolerance, wide):
+        x, y, vx, vy = heyoka.make_vars("x", "y", "vx", "vy")
+        t, par, physics, gravity = heyoka.time, heyoka.par, scenario.physics, scenario.gravity
+        angle = gravity.phase + gravity.angular_speed * t
+        gx = gy = 0.0
+        for mass, offset in zip(gravity.masses, gravity.offsets, strict=True):
+            dx, dy = (
+                (x - offset * heyoka.cos(angle), y - offset * heyoka.sin(angle))
+                if offset
+                else (x, y)
+            )
+            pull = -mass * heyoka.sum([dx**2, dy**2]) ** -1.5
+            gx, gy = gx + pull * dx, gy + pull * dy
+        strength = 1.0 + scenario.study.a * heyoka.sin(physics.modulation_frequency * t)
+        k, turn = physics.rotating_amplitude, physics.rotating_frequency * t
+        cos, sin = k * heyoka.cos(turn), k * heyoka.sin(turn)
+        system = [
+            (x, vx),
+            (y, vy),
+            (vx, strength * gx + cos * x + sin * y + par[0] + par[1] * t),
+            (vy, strength * gy + sin * x - cos * y + par[2] + par[3] * t),
+        ]
+        options = {"tol": tolerance, "fast_math": True, "force_avx512": wide}
+        make = heyoka.taylor_adaptive_batch if batch else heyoka.taylor_adaptive
+        self.solver = make(system, np.ones((4, batch) if batch else 4), **options)
+        self.batch, self.position = batch, scenario.setup.initial_position
+        table, step, times = _knots(scenario)
+        slope = scenario.study.sigma * np.diff(table, axis=0) / step
+        level = scenario.study.sigma * table[:-1] - slope * times[:-1, None]
+        pushes = np.column_stack([level[:, 0], slope[:, 0], level[:, 1], slope[:, 1]])
+        if batch:
+            pushes = np.repeat(pushes[..., None], batch, axis=2)
+        self.legs = list(zip(pushes, times[1:].tolist(), strict=True))
+
+    def fly(self, launches):
+        """The last state of one launch, or of one batch."""
+        solver = self.solver
+        solver.state[0], solver.state[1] = self.position
+        solver.state[2:] = launches[: self.batch].T if self.batch else launches[0]
+        if self.batch:
+            solver.set_time(0.0)
+        else:
+            solver.time = 0.0
+        parameters, propagate = solver.pars, solver.propagate_until
+        for push, end in self.legs:
+            parameters[:] = push
+            propagate(end)
+        return solver.state.T.reshape(-1, 4)
+
+
+def original_recipe(scenario, vx, vy):
+    """DOP853 restarted at each knot, with max_step 0.05 and rtol 1e-7, exits and the score."""
+    conditions, (table, _, knots) = base_conditions(scenario), _knots(scenario)
+    events = []
+    for boundary in boundaries(scenario, conditions):
+        events.append(lambda t, state, edge=boundary: edge.clearance(scenario.gravity, t, state)[0])
+        events[-1].terminal = True
+    state = np.array([*conditions.position, vx, vy])
+    times, states, step = [np.zeros(1)], [state[None]], conditions.solver.sample_step
+    for knot in range(len(knots) - 1):
+        rates = crosscheck.equations(scenario, conditions, table, knot)
+        options = {"rtol": 1e-7, "atol": 1e-9, "max_step": 0.05, "events": events}
+        leg = solve_ivp(
+            rates, knots[knot : knot + 2], state, "DOP853", dense_output=True, **options
+        )
+        state = leg.y[:, -1]
+        times.append(np.append(np.arange(knots[knot] + step, leg.t[-1] - 1e-9, step), leg.t[-1]))
+        states.append(leg.sol(times[-1]).T)
+        if leg.status:
+            break
+    return crosscheck.recurrence(
+        np.concatenate(times), np.concatenate(states), scenario.persistence
+    )

@@ -1,0 +1,106 @@
+"""Climbing a peak of log S by trust-region Newton steps, many peaks at a time.
+
+Near a peak, log S is minus a cycle's mismatch: a sum of squares, and so nearly quadratic even
+where S is 1e-20. A ring of seven launches gives that quadratic, and one number to spare, which
+tells how far it can be trusted. The ring then takes the peak's own shape, however thin that is.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orbital_desktop.engine.flight import Floats
+from orbital_desktop.episodes.tools.clouds import RING
+
+FLOOR = -700.0
+"""The height of a score of zero."""
+_x, _y = RING.T
+_ALTERNATING = [0, 1, -1, 1, -1, 1, -1]
+_FIT = np.linalg.inv(
+    np.column_stack([np.ones(7), _x, _y, -_x * _x / 2, -_y * _y / 2, -_x * _y, _ALTERNATING])
+)
+"""From a ring's heights to the level, the slopes, the curvatures, and what is left over."""
+_TURN = np.array([[math.cos(0.4), math.sin(0.4)], [-math.sin(0.4), math.cos(0.4)]])
+"""Keeps a ring's points off the axes of the last fit."""
+
+
+def heights(scores: Floats) -> Floats:
+    return np.log(np.fmax(scores, math.exp(FLOOR)))
+
+
+class Climbers(NamedTuple):
+    """One row for each climber."""
+
+    top: Floats
+    height: Floats
+    """Its best launch, and log S there."""
+    centre: Floats
+    axes: Floats
+    """Its next ring."""
+    pace: Floats
+    """A fading sum of its rises."""
+    stale: Floats
+    age: Floats
+
+    @classmethod
+    def at(cls, launches: Floats, height: Floats, reach: float) -> "Climbers":
+        axes, zeros = np.tile(reach * np.eye(2), (len(launches), 1, 1)), np.zeros(len(launches))
+        return cls(launches, height, launches, axes, zeros, zeros, zeros)
+
+    def take(self, rows: NDArray[np.intp] | slice) -> "Climbers":
+        return Climbers(*(column[rows] for column in self))
+
+    def join(self, others: "Climbers") -> "Climbers":
+        return Climbers(*(np.concatenate(pair) for pair in zip(self, others, strict=True)))
+
+    def rings(self) -> list[list[float]]:
+        """For a cloud. Four figures are plenty for the axes, and keep the record small."""
+        return [
+            [*centre, *(float(f"{number:.4g}") for number in axes)]
+            for centre, axes in zip(
+                self.centre.tolist(), self.axes.reshape(-1, 4).tolist(), strict=True
+            )
+        ]
+
+    def step(
+        self, launches: Floats, height: Floats, summit: float, guide: Floats | None = None
+    ) -> "Climbers":
+        """After their rings were flown: (n, 7, 2) launches and (n, 7) heights.
+
+        `summit` is the height worth reaching. Far below it, steps are bolder. `guide` replaces the
+        heights in the fit, where something smoother is known.
+        """
+        rows, highest = np.arange(len(height)), height.argmax(axis=1)
+        reached = height[rows, highest]
+        rise = np.maximum(reached - self.height, 0.0)
+        top = np.where((rise > 0)[:, None], launches[rows, highest], self.top)
+        stale = np.where(rise > 1e-4, 0, self.stale + 1)
+        gap = np.maximum(summit - (self.height + rise), 1.0)[:, None]
+
+        fit = (height if guide is None else guide) @ _FIT.T
+        curvature, directions = np.linalg.eigh(fit[:, [[3, 5], [5, 4]]])
+        slope = np.einsum("ki,kij->kj", fit[:, 1:3], directions)
+        # What a quadratic misses grows as the cube of the distance.
+        trust = np.clip(np.cbrt(0.3 * gap / (np.abs(fit[:, 6:]) + 1e-12)), 0.2, 30.0)
+        move = slope / np.maximum(curvature, np.abs(slope) / trust + 1e-300)
+        length = np.minimum(np.sqrt(0.1 * gap / (np.abs(curvature) + 1e-300)), trust / 2)
+        basis = directions.swapaxes(1, 2) @ self.axes
+        onward = self.centre + np.einsum("kj,kjd->kd", move, basis)
+
+        lost = (
+            (trust[:, 0] < 1)
+            | (reached < self.height - 3 * gap[:, 0])
+            | (stale % 2 == 0) & (stale > 0)
+        )
+        length = np.where(lost[:, None], np.clip(length, 0.15, 0.4), np.maximum(length, 0.1))
+        return Climbers(
+            top=top,
+            height=self.height + rise,
+            centre=np.where(lost[:, None], top, onward),
+            axes=_TURN @ (basis * length[:, :, None]),
+            pace=np.where(self.height > FLOOR, 0.6 * self.pace + rise, 1.0),
+            stale=stale,
+            age=self.age + 1,
+        )

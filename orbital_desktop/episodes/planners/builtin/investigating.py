@@ -1,0 +1,53 @@
+"""A simulation investigation: search, and hand each new best to simparts."""
+
+from orbital_desktop.engine.forcing import knot_count
+from orbital_desktop.episodes.kinds import Kind, rule_for
+from orbital_desktop.episodes.planner import Action, Situation
+from orbital_desktop.episodes.planners.builtin import parts
+from orbital_desktop.episodes.planners.builtin.prospecting import Prospect
+from orbital_desktop.episodes.planners.builtin.requests import call
+from orbital_desktop.episodes.planners.builtin.walking import Walk
+
+SURVEY_SIZE = 2400
+_USUAL_KNOTS = 2000
+"""Longer flights get smaller surveys, so that a turn takes about as long."""
+_TURNS_IN_A_BUDGET = 32
+
+
+def by_surveys(situation: Situation, prospect: Prospect) -> Action:
+    if (index := _new_best(situation)) is not None:
+        return parts.explain(index)
+    scenario, cap = situation.scenario, situation.budgets.max_integrations
+    knots = knot_count(scenario.horizon, scenario.forcing.grid_step)
+    size = max(SURVEY_SIZE * min(_USUAL_KNOTS, knots) // knots, 200)
+    if cap is not None:
+        size = min(size, max(cap // _TURNS_IN_A_BUDGET, 24), situation.remaining or 1)
+    return call("sim.survey", cloud=prospect.cloud(size, int(situation.random().integers(2**31))))
+
+
+def _new_best(situation: Situation) -> int | None:
+    """The index of a best that is not yet explained, once its climb has levelled off or the
+    Episode may be about to stop."""
+    episode = situation.episode
+    source, rise = None, 0.0
+    for turn in episode.turns:
+        source, rise = (None, 0.0) if turn.child else (turn.gain_from or source, rise + turn.gain)
+    rule = rule_for(situation.scenario, Kind.SIMULATION)
+    if source is None or rise <= rule.continuation_cost:
+        return None
+    last_chance = len(episode.turns) >= rule.yield_rule.window_size - 1
+    return (
+        episode.index_of(source)
+        if last_chance and episode.turns[-1].gain < 0.01 * episode.best
+        else None
+    )
+
+
+def by_flights(situation: Situation) -> Action:
+    """One flight a turn would stop an Episode by its yield before a climb could pay. So a turn
+    here is a simparts Episode, which flies a few launches that belong together."""
+    episode = situation.episode
+    walk = Walk(situation.scenario, episode.assignment)
+    for turn in episode.turns:
+        walk.learn(turn.result["flown"], turn.best)
+    return parts.probe(*walk.batch(situation.random()))

@@ -1,0 +1,187 @@
+"""Checks a run's record against itself, without flying anything."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from orbital_desktop.engine.conditions import base_conditions
+from orbital_desktop.episodes import reports
+from orbital_desktop.episodes.forecast import should_stop
+from orbital_desktop.episodes.kinds import POWERS, Kind, rule_for
+from orbital_desktop.episodes.records import (
+    Closed,
+    Event,
+    ModelCall,
+    Observation,
+    Opened,
+    StopReason,
+    Turn,
+    observation_in,
+)
+from orbital_desktop.episodes.tree import Tree
+from orbital_desktop.errors import InputError
+from orbital_desktop.storage import hdf5, packing
+from orbital_desktop.storage.run import Run
+
+_MOST_PROBLEMS = 50
+
+
+def differences(
+    saved: Any, wanted: Any, field: str = "", tolerance: float = 0.0
+) -> Iterator[tuple[str, Any, Any]]:
+    """The dotted fields at which two plain documents differ, with both values."""
+    if isinstance(saved, dict) and isinstance(wanted, dict):
+        for key in saved | wanted:
+            yield from differences(
+                saved.get(key), wanted.get(key), f"{field}.{key}".lstrip("."), tolerance
+            )
+    elif isinstance(saved, list | tuple) and isinstance(wanted, list | tuple):
+        if len(saved) != len(wanted):
+            yield f"{field} (length)", len(saved), len(wanted)
+        for index, pair in enumerate(zip(saved, wanted, strict=False)):
+            yield from differences(*pair, f"{field}[{index}]", tolerance)
+    elif isinstance(saved, float) and isinstance(wanted, float):
+        if not math.isclose(saved, wanted, rel_tol=tolerance):
+            yield field, saved, wanted
+    elif saved != wanted:
+        yield field, saved, wanted
+
+
+def _against(place: str, saved: Any, wanted: Any, tolerance: float = 0.0) -> Iterator[str]:
+    for field, found, expected in differences(saved, wanted, tolerance=tolerance):
+        yield f"{place}: {field} is {found!r}, but the record gives {expected!r}"
+
+
+def problems_in(run: Run) -> list[str]:
+    """Of a run that was opened with `strict` off. A sound run has none."""
+    found = [*_flights(run), *_surveys(run), *_indexes(run), *_models(run)]
+    if run.header.purpose != "bundle":
+        found += _tree(run)
+    return list(dict.fromkeys(found + run.faults))[:_MOST_PROBLEMS]
+
+
+def _flights(run: Run) -> Iterator[str]:
+    """Each observation must say what its arrays say."""
+    base = base_conditions(run.scenario)
+    for seen, flight in run.flights():
+        place = f"observation {seen.id}"
+        if len(flight.times) != seen.samples:
+            yield f"{place}: has {len(flight.times)} samples, not {seen.samples}"
+            continue
+        wanted = Observation.of(flight, seen.id, seen.episode, base).model_dump(
+            exclude={"checksum"}
+        )
+        wanted["end_time"], (wanted["vx"], wanted["vy"]) = (
+            float(flight.times[-1]),
+            flight.states[0, 2:].tolist(),
+        )
+        if seen.score is not None:
+            wanted["score"] = float(flight.recurrence[-1]) if len(flight.cycles) else 0.0
+            if max(seen.score, wanted["score"]) < 1e-290:  # Too near underflow to have 12 figures.
+                wanted["score"] = seen.score
+        yield from _against(place, seen.model_dump(exclude={"checksum"}), wanted, 1e-11)
+
+
+def _surveys(run: Run) -> Iterator[str]:
+    """A survey's saved flight must be its best."""
+    for turn in run.events:
+        if isinstance(turn, Turn) and turn.survey:
+            table, place = run.survey(turn.survey.id), f"survey {turn.survey.id}"
+            yield from _against(
+                place, {"integrations": turn.integrations}, {"integrations": len(table)}
+            )
+            if table.best is not None and (saved := turn.result.get("best")):
+                vx, vy = table.velocities[table.best].tolist()
+                wanted = {"vx": vx, "vy": vy, "score": float(table.score[table.best])}
+                yield from _against(place, {key: saved.get(key) for key in wanted}, wanted)
+
+
+def _indexes(run: Run) -> Iterator[str]:
+    with packing.reading(run.path) as file:
+        # A live run may have been packed again since it was read; its tables only ever grow.
+        packed = run.events[: run.header.events]
+        for name, wanted in packing.index_rows(packed, packing.Rows()).items():
+            saved = hdf5.dataset(file, name)[: len(wanted) if run.header.open else None]
+            if saved.shape != wanted.shape:
+                yield f"/{name}: has {len(saved)} rows, but the record gives {len(wanted)}"
+                continue
+            for column in wanted.dtype.names:
+                found, expected = (
+                    np.nan_to_num(table[column], nan=-1) for table in (saved, wanted)
+                )
+                for row in np.flatnonzero(found != expected)[:3]:
+                    yield f"/{name}, row {row}: {column} is {found[row]}, but the record gives {expected[row]}"
+
+
+def _models(run: Run) -> Iterator[str]:
+    for number, call in enumerate(run.events, 1):
+        if isinstance(call, ModelCall):
+            model = getattr(run.settings.models, call.role).model
+            if call.model != model:
+                yield f"event {number}: model is {call.model!r}, but the {call.role} role's is {model!r}"
+
+
+def _tree(run: Run) -> Iterator[str]:
+    """Replay the record, holding each event against the one that the rules call for."""
+    tree = Tree(run.scenario, run.observation)
+    for number, event in enumerate(run.events, 1):
+        place = f"event {number} ({event.type})"
+        try:
+            yield from _against(
+                place,
+                event.model_dump(mode="json"),
+                _due(tree, event).model_dump(mode="json"),
+                1e-11,
+            )
+            yield from (f"{place}: {text}" for text in _rules(tree, event, run))
+            tree.take(event)
+        except (InputError, LookupError, TypeError) as error:
+            yield f"{place}: does not fit the Episode tree ({error})"
+            return
+    if run.status == "complete" and run.stop_reason != tree.ended:
+        yield f"header: stop_reason is {run.stop_reason}, but the record gives {tree.ended}"
+
+
+def _due(tree: Tree, event: Event) -> Event:
+    match event:
+        case Opened(commission=None) if not tree.episodes:
+            return tree.root(Kind.WORKBENCH if event.kind is Kind.WORKBENCH else Kind.ROOT)
+        case Opened():
+            if tree.returning or event.commission is None:
+                raise LookupError("it has no place to open")
+            return tree.opening(event.commission)
+        case Turn() if tree.returning:
+            return tree.return_turn()
+        case Turn():
+            return tree.credited(event.model_copy(update={"child": None}))
+        case Closed():
+            asked = tree.current.commission
+            fields = reports.interpreted_fields(asked.report if asked else ())
+            return tree.closing(
+                event.stop_reason, {f.name: event.report.get(f.name) for f in fields}
+            )
+    return event
+
+
+def _rules(tree: Tree, event: Event, run: Run) -> Iterator[str]:
+    if (seen := observation_in(event)) and seen.id != len(tree.catalogue.flights) + 1:
+        yield f"observation {seen.id} is out of order"
+    if isinstance(event, Closed) and event.stop_reason is StopReason.YIELD:
+        episode = tree.current
+        if not should_stop(episode.forecast, rule_for(tree.scenario, episode.kind)):
+            yield "stop_reason is yield, but its forecast was above the cost of a turn"
+    if isinstance(event, Turn) and event.request:
+        tool = event.request["tool"]
+        if tool not in POWERS[tree.current.kind].tools:
+            yield f"{tool} is not a tool of {tree.current.kind}"
+        if not event.survey and event.integrations != (tool == "sim.run" and bool(seen)):
+            yield f"integrations is {event.integrations}, which is not what it flew"
+        if event.acquired is not None:
+            result = event.result["best"] if tool == "sim.survey" else event.result
+            facts = run.observation(event.acquired).model_dump(mode="json")
+            shared = facts.keys() & result.keys()
+            yield from _against(
+                "result", {key: result[key] for key in shared}, {key: facts[key] for key in shared}
+            )
