@@ -307,12 +307,17 @@ def read_baseline(
     command = ["orbital-desktop", "calibrate", "--scenario", str(file or "SCENARIO.toml")]
     if file and file.parent == paths.SCENARIOS:
         command[-1] = file.stem
-    # A file that is not the scenario's own may be another's, and must not be replaced.
-    command += ["--replace"] if baseline_path(scenario, file).exists() else []
-    baseline = _read(path, _renewal(command))
-    if baseline.scenario == scenario.id or (file and path == file.with_suffix(SUFFIX)):
+    own = baseline_path(scenario, file)
+    place = ["--replace"] if own.exists() else []
+    baseline = _read(path, _renewal(command + place))
+    beside = path in (own, file and file.with_suffix(SUFFIX))
+    # Another scenario's baseline lends this one neither its launch nor its file.
+    if beside or baseline.scenario == scenario.id:
         command += ["--vx", repr(baseline.vx), "--vy", repr(baseline.vy)]
-    require_current(baseline, scenario, path, [*command, "--forcings", str(len(baseline.seeds))])
+        command += ["--forcings", str(len(baseline.seeds))]
+        if not beside and path.name.endswith(SUFFIX):
+            place = ["--output", str(path), "--replace"]
+    require_current(baseline, scenario, path, command + place)
     return baseline
 
 

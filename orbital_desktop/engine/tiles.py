@@ -1,5 +1,6 @@
 """Cutting work into tiles, and feeding them to local threads or to a Dask cluster."""
 
+import logging
 import os
 import threading
 from collections import deque
@@ -177,7 +178,8 @@ def hired(threads: int | None, scheduler: str | None = None) -> Iterator[Workers
             f"scheduler: cannot connect to {scheduler} ({error}). "
             "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
         ) from None
-    with client:
+    # Dask logs a traceback for a lost scheduler. The message below says the same.
+    with distributed.utils.silence_logging_cmgr(logging.CRITICAL), client:
         try:
             # A cluster that grows on demand has no workers until it is given tiles.
             size = max(sum(client.nthreads().values()), 2)

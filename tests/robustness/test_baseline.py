@@ -98,6 +98,16 @@ def test_a_stale_baseline_is_refused_with_a_command_that_renews_it(capsys, own_f
     assert command(capsys, *arguments).status == 0
 
 
+def test_a_baseline_kept_elsewhere_is_renewed_there(capsys, own_file):
+    kept = own_file.with_name("kept.baseline.json")
+    command(capsys, "calibrate", "--scenario", own_file, "--forcings", 5, "--output", kept)
+    own_file.write_text("[study]\nsigma = 0.06\n")
+    with pytest.raises(
+        od.InputError, match=r"--forcings 5 --output .*kept.baseline.json.? --replace"
+    ):
+        od.read_baseline(kept, od.load_scenario(own_file), own_file)
+
+
 def test_another_scenarios_baseline_is_refused(capsys, shipped, binary, pinned):
     other = shipped / "scenario_01.baseline.json"
     reply = command(capsys, "ensemble", "--scenario", "scenario_02", "--baseline", other)
