@@ -52,7 +52,7 @@ def test_a_number_in_a_report_is_copied_by_code(study, model):
     true = od.simulate(od.load_scenario(), 0.0, 1.0)
     filled = {"estimate": "turn1.score", "both": ["turn1.end_time", None]}
     model.script = [
-        commission(report=[BEST, NUMBER, pair]),
+        commission(report=[BEST, NUMBER, pair, NUMBER]),
         fly(1.0),
         FINISH,
         filled | {"estimate": round(true.score, 2)},

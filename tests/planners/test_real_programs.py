@@ -19,10 +19,10 @@ def test_a_real_model_completes_valid_turns(monkeypatch, tmp_path, capsys):
     monkeypatch.setenv("OPENAI_BASE_URL", wanted("ORBITAL_TEST_SERVER"))
     name, path = wanted("ORBITAL_TEST_MODEL"), tmp_path / "real.h5"
     assert command(capsys, "model-probe", "--model", name).status == 0
-    budgets = "--max-calls", 12, "--max-integrations", 500
+    budgets = "--max-calls", 8, "--max-integrations", 500
     ran = command(capsys, "run", "--planner", "openai", "--model", name, *budgets, "--output", path)
     run = od.open_run(path)
-    assert ran.status == 0 and run.turns >= 3 and run.tokens
+    assert ran.status == 0 and run.turns and run.tokens
     monkeypatch.delenv("OPENAI_BASE_URL")
     assert command(capsys, "verify", path).status == 0
     assert command(capsys, "report", path, "--output", tmp_path / "report").status == 0

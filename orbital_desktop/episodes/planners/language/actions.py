@@ -156,8 +156,7 @@ def read_action(reply: dict[str, Any]) -> Action | None:
     if tool == FINISH and not arguments:
         return None
     if tool == COMMISSION and isinstance(arguments, dict):
-        _allow_unknown(arguments.get("report"))
-        return {"commission": arguments}
+        return {"commission": arguments | {"report": _declared(arguments.get("report"))}}
     return dict(action)
 
 
@@ -172,9 +171,17 @@ def _without_nulls(value: Any, depth: int) -> Any:
     return [_without_nulls(item, depth + 1) for item in value] if isinstance(value, list) else value
 
 
-def _allow_unknown(fields: object) -> None:
-    """A child that did not find something out must be able to say so, and not make it up."""
-    for field in fields if isinstance(fields, list) else ():
-        if isinstance(field, dict) and field.get("type") != "flight":
-            field["nullable"] = True
-            _allow_unknown(field.get("fields"))
+def _declared(fields: object) -> object:
+    """Report fields as the runner takes them.
+
+    No schema can forbid a repeated name, so a name counts once. What a child fills is nullable,
+    so that it can say what it did not find out, and need not make it up.
+    """
+    if not isinstance(fields, list) or not all(isinstance(field, dict) for field in fields):
+        return fields
+    named: dict[str, dict[str, Any]] = {}
+    for field in fields:
+        inner = {"fields": _declared(field["fields"])} if "fields" in field else {}
+        nullable = {"nullable": field.get("type") != "flight"}
+        named.setdefault(str(field.get("name")), field | inner | nullable)
+    return list(named.values())

@@ -18,7 +18,7 @@ LIMIT = 12_000
 _LATEST_TURN, _EARLIER_TURN = 2400, 700
 _EXACT = {"vx", "vy", "velocity", "launches", "centres", "value"}
 """Numbers that a model may need to repeat. The others are rounded."""
-_UNSHOWN = {"solver", "intervals", "final_state", "reused"}
+_UNSHOWN = {"solver", "intervals", "final_state"}
 
 INSTRUCTIONS = """\
 You plan one Episode of a search for orbits that repeat. A ship starts from a fixed place with \
@@ -37,6 +37,11 @@ _PURPOSES = {
     "are copied from the record. With credit_target parent it starts from your credit.",
     "finish": "End this Episode, if you have no question left.",
 }
+_HINTS = {
+    "sim.survey": "A grid is size by size, over ranges [low, high]. A cloud's spread is "
+    "[least, most] distance from a centre. Thousands of launches are one quick turn.",
+    "math.arithmetic": "Write numbers, and no names.",
+}
 
 
 def action_prompt(situation: Situation, offered: Mapping[str, list[Schema]]) -> str:
@@ -44,6 +49,8 @@ def action_prompt(situation: Situation, offered: Mapping[str, list[Schema]]) -> 
     for name, forms in offered.items():
         purpose = _PURPOSES.get(name) or TOOLS[name].purpose
         lines.append(f"- {name} {' or '.join(map(_signature, forms))}: {purpose}")
+        if name in _HINTS:
+            lines.append(f"  {_HINTS[name]}")
     if "commission" in offered:
         lines += [f"  Kind {k} {does}." for k, does in _KINDS.items() if k in situation.children]
     request = 'Choose the next action, as {"action": {"tool": NAME, "arguments": {...}}}.'
