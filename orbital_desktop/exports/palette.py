@@ -42,7 +42,7 @@ OUTCOME_COLOURS = {
     Outcome.RUNAWAY_GUARD: "#cc79a7",
 }
 
-COLOUR_MAPS = {"score": "viridis", "lifetime": "cividis", "megno": "magma"}
+COLOUR_MAPS = {"score": "viridis", "lifetime": "magma", "megno": "cividis"}
 """Names that matplotlib and pyqtgraph both know."""
 MAP_LABELS = {
     "score": "Recurrence score S",
