@@ -15,10 +15,10 @@ def model_probe(
     planner: Annotated[
         str | None, typer.Option(help="openai or codex; by default, your settings' provider.")
     ] = None,
-    model: Annotated[str | None, typer.Option(help="The model that chooses actions.")] = None,
-    effort: Annotated[str | None, typer.Option(help="Its reasoning effort.")] = None,
-    fast_model: Annotated[str | None, typer.Option(help="The model for report prose.")] = None,
-    fast_effort: Annotated[str | None, typer.Option(help="Its reasoning effort.")] = None,
+    model: console.ModelOption = None,
+    effort: console.EffortOption = None,
+    fast_model: console.FastModelOption = None,
+    fast_effort: console.FastEffortOption = None,
     scenario: ScenarioOption = console.DEFAULT_SCENARIO,
     json: JsonOption = False,
 ) -> None:

@@ -6,7 +6,6 @@ import re
 
 import jsonschema
 import pytest
-from orbital_desktop.storage.verification import problems_in
 from planners.records import calls, events
 from planners.stand_in import BEST, FINISH, NUMBER, act, commission, fly
 
@@ -15,6 +14,7 @@ from orbital_desktop.engine import limits
 from orbital_desktop.episodes.kinds import MAX_DEPTH
 from orbital_desktop.episodes.planners.language import prompt
 from orbital_desktop.episodes.tools.table import TOOLS
+from orbital_desktop.storage.verification import problems_in
 
 PATIENT = {"episodes.simulation_investigation.yield.window_size": 10_000}
 

@@ -1,7 +1,6 @@
 """What is asked of every planner, whatever it thinks with."""
 
 import pytest
-from orbital_desktop.storage.verification import problems_in
 from planners.records import events, living, work
 from support import command
 
@@ -9,6 +8,7 @@ import orbital_desktop as od
 from orbital_desktop import planning
 from orbital_desktop.episodes.kinds import MAX_DEPTH, POWERS
 from orbital_desktop.episodes.settings import Budgets, Settings
+from orbital_desktop.storage.verification import problems_in
 from orbital_desktop.study import Control, Study
 
 
@@ -88,6 +88,7 @@ def test_the_commands_run_it_and_then_need_no_model(planner, model, tmp_path, ca
     asked = len(model.asked)
     assert command(capsys, "verify", path, "--json").json["ok"]
     assert command(capsys, "replay-tools", path, "--json").json["differences"] == []
+    assert command(capsys, "report", path, "--output", tmp_path / "report").status == 0
     assert len(model.asked) == asked == ran.json.get("model_calls", 0)
 
 

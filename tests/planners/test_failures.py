@@ -8,7 +8,6 @@ import time
 
 import psutil
 import pytest
-from orbital_desktop.storage.verification import problems_in
 from planners.records import calls, events, living, work
 from planners.stand_in import (
     DIE,
@@ -30,6 +29,7 @@ from orbital_desktop.episodes.kinds import MAX_INVALID
 from orbital_desktop.episodes.runner import Runner
 from orbital_desktop.episodes.settings import Budgets, Settings
 from orbital_desktop.errors import OrbitalError
+from orbital_desktop.storage.verification import problems_in
 from orbital_desktop.study import Control, Study, resume_study
 
 SHORT = [commission(), fly(1.0), FINISH, FINISH]
@@ -88,7 +88,7 @@ def test_a_cut_reply_is_not_used_even_if_it_parses(study, model):
 
 def test_repeated_invalid_replies_end_it_and_resuming_asks_afresh(planner, study, model):
     model.script = [commission(), *["nonsense"] * MAX_INVALID, *SHORT[1:]]
-    assert failing(study, planner, "invalid proposals in a row").turns == 0
+    assert failing(study, planner, "in a row were invalid").turns == 0
     run = resume_study(study.path)
     assert (run.status, run.turns, problems_in(run)) == ("complete", 2, [])
 

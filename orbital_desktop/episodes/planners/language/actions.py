@@ -1,6 +1,7 @@
 """The actions on offer, as a schema drawn from the tool table, and how a choice is read."""
 
 import math
+from functools import partial
 from typing import Any, get_args
 
 from orbital_desktop.engine.conditions import Experiment
@@ -21,7 +22,7 @@ from orbital_desktop.episodes.planners.language.strict import (
 )
 from orbital_desktop.episodes.records import Failure, Rejected
 from orbital_desktop.episodes.tools import mathematics
-from orbital_desktop.episodes.tools.clouds import MOST_LAUNCHES
+from orbital_desktop.episodes.tools.clouds import MOST_LAUNCHES, Cloud
 from orbital_desktop.episodes.tools.table import TOOLS
 
 COMMISSION, FINISH = "commission", "finish"
@@ -66,9 +67,7 @@ def _forms(name: str, situation: Situation, plain: bool) -> list[Schema]:
     experiments = POWERS[episode.kind].experiments and not plain
     extra = {"experiment": either(_experiment(situation), NULL)} if experiments else {}
 
-    def pick(*names: str) -> dict[str, Schema]:
-        return {key: keys[key] for key in names}
-
+    pick = partial(_only, keys)
     match name:
         case "sim.run":
             forms = [record(pick("vx", "vy") | extra)]
@@ -81,7 +80,9 @@ def _forms(name: str, situation: Situation, plain: bool) -> list[Schema]:
             most = min(situation.remaining or MOST_LAUNCHES, MOST_LAUNCHES)
             keys["launches"]["maxItems"] = min(most, MOST_ITEMS)
             keys["size"]["maximum"] = math.isqrt(most)
-            keys["cloud"]["properties"]["size"]["maximum"] = most
+            cloud = properties_of(Cloud)
+            cloud["size"]["maximum"] = most
+            keys["cloud"] = record(_only(cloud, "centres", "spread", "size", "seed"))
             designs = [pick("launches"), pick("vx", "vy", "size"), pick("cloud")]
             return [record(design | extra) for design in designs[: 2 if plain else 3]]
         case "sim.compare":
@@ -100,6 +101,10 @@ def _forms(name: str, situation: Situation, plain: bool) -> list[Schema]:
     return [record(keys)]
 
 
+def _only(keys: dict[str, Schema], *names: str) -> dict[str, Schema]:
+    return {name: keys[name] for name in names}
+
+
 def _experiment(situation: Situation) -> Schema:
     scenario, keys = situation.scenario, properties_of(Experiment)
     del keys["continuation"]
@@ -109,7 +114,7 @@ def _experiment(situation: Situation) -> Schema:
 
 
 def _commission(situation: Situation, plain: bool) -> Schema:
-    assignment = properties_of(Assignment)
+    assignment = _only(properties_of(Assignment), "regions", "launches", "flight")
     assignment["regions"]["maxItems"] = _MOST_REGIONS
     flight = assignment.pop("flight")
     if flights := len(situation.episode.flights):
