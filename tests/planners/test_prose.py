@@ -2,6 +2,7 @@
 
 import pytest
 from planners.stand_in import FINISH, Refuse
+from support import command
 
 from orbital_desktop.errors import InputError, OrbitalError
 from orbital_desktop.planning import report_prose
@@ -44,3 +45,13 @@ def test_a_built_in_study_uses_the_users_own_model(study, model, settings_file, 
         report_prose(run)
     settings_file.write_text('provider = "codex"\nmodels.REASONING.model = "mine"')
     assert report_prose(run).model == "mine" and codex_log()
+
+
+def test_the_report_holds_the_prose_and_no_key(study, model, tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "a-key-made-up-for-this-test")
+    model.script = [FINISH, {"text": "It found {finding}, with a-key-made-up-for-this-test."}]
+    run, folder = study(models=ROLES), tmp_path / "report"
+    assert command(capsys, "report", run.path, "--prose", "--output", folder).status == 0
+    written = b"".join(file.read_bytes() for file in folder.rglob("*") if file.is_file())
+    assert b"It found no flight with a score" in written and key.encode() not in written
+    assert [asked.body["model"] for asked in model.asked] == ["wise", "quick"]
