@@ -1,6 +1,6 @@
 """The cursor over simulation time, and its playback."""
 
-import time
+from time import monotonic
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
@@ -48,7 +48,7 @@ class Clock(QObject):
     def play(self) -> None:
         if self.time >= self.end:
             self.seek(self.start)
-        self._last, self._rested = time.monotonic(), 0.0
+        self._last, self._rested = monotonic(), 0.0
         if not self.playing:
             self._timer.start()
             self.switched.emit(True)
@@ -62,7 +62,7 @@ class Clock(QObject):
         (self.pause if self.playing else self.play)()
 
     def _tick(self) -> None:
-        now = time.monotonic()
+        now = monotonic()
         passed, self._last = now - self._last, now
         span = self.end - self.start
         # A flight that ends at its launch still has its seconds on a tour.

@@ -80,7 +80,7 @@ class MainWindow(QMainWindow):
         self.picker.setMaximumWidth(300)
         self.buttons = {
             name: widgets.button(commands[name], text=name not in ("home", "theme"))
-            for name in ("home", "edit", "run", "pause", "resume", "stop", "options", "theme")
+            for name in ("home", "edit", "run", "options", "pause", "resume", "stop", "theme")
         }
         self.buttons["run"].setObjectName("primary")
         export = self.buttons["export"] = QToolButton(text="Export")
@@ -90,8 +90,9 @@ class MainWindow(QMainWindow):
         export.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         home, edit, *study, look, _ = self.buttons.values()
         self.toolbar = widgets.holding(
-            widgets.row(home, self.picker, edit, None, *study, None, export, look, margin=6)
+            widgets.row(home, self.picker, edit, *study, None, export, look, margin=6)
         )
+        self.toolbar.layout().insertSpacing(3, 24)  # type: ignore[union-attr]
         self.pages.widget(1).layout().insertWidget(0, self.toolbar)  # type: ignore[union-attr]
         self.waiting, self.busy = widgets.label(style="muted"), QProgressBar(maximum=0)
         self.busy.setFixedWidth(140)

@@ -33,7 +33,7 @@ class MapView(QWidget):
         self._session, self.layer = session, "lifetime"
         self.computing, self._sampling = session.lane(), session.lane()
         self.sheets: list[Sheet] = []
-        """What is on show, coarsest first: the newest pass, and any finer one from before a move."""
+        """On show, coarsest first: the newest pass, and any finer one from before a move."""
         self.chart = chart.Chart(self._paint)
         self.plot = self.chart.add_plot("launch vx", "launch vy")
         self.plot.setAspectLocked(True)
@@ -57,7 +57,7 @@ class MapView(QWidget):
             item.setZValue(depth)
         self.layers = widgets.choice(
             {layer.label: name for name, layer in LAYERS.items()},
-            f"What the colours show. Survival and the means are over {map_layers.FORCINGS} forcings.",
+            f"The colours. Survival and the means are over {map_layers.FORCINGS} forcings.",
             self._choose,
         )
         self.overlays = widgets.choice(

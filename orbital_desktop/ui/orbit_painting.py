@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -205,7 +206,7 @@ def _ship(painter: QPainter, stage: Stage, path: Shown, index: int) -> None:
     for start in range(0, len(trail) - 1, size):
         piece, age = trail[start : start + size + 1], min((start + size) / len(trail), 1)
         painter.setPen(theme.pen(colour, 0.1 + 0.9 * age, 1.2 + 1.6 * age))
-        painter.drawLines([QLineF(a, b) for a, b in zip(piece, piece[1:], strict=False)])
+        painter.drawLines([QLineF(a, b) for a, b in pairwise(piece)])
     if index == 0 and session.field:
         terms = session.field.at(now, true_state[0], true_state[1])
         for layer in session.layers:

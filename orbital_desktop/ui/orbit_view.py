@@ -39,6 +39,7 @@ class OrbitView(chart.Chart):
         self.show_structure = True
         self.dragging = self._gripped = False
         self._fitting: Literal["paths", "region"] | None = "paths"
+        self._dragged: tuple[float, float] | None = None
         self._scenery: tuple[object, list[Any]] = None, []
         self._curves: list[Any] = []
         self._earlier: list[Any] = []
@@ -62,6 +63,13 @@ class OrbitView(chart.Chart):
         to = self.mapping(self.plot)
         origin = complex(to.dx(), to.dy())
         return Stage(self._session, self.axes, self.frame(self.plot), origin, to.m11())
+
+    @property
+    def caption(self) -> str:
+        words = self.axes.label.capitalize()
+        if any(layer.perturbation for layer in self._session.layers):
+            words += f"  ·  small terms \N{MULTIPLICATION SIGN}{self._session.magnification}"
+        return words
 
     @property
     def shows_structure(self) -> bool:
@@ -109,10 +117,7 @@ class OrbitView(chart.Chart):
         if self._fitting == "region":
             extent = paths_shown.whole_region(session.scenario, session.conditions, states)
         else:
-            start = np.array([session.scenario.setup.initial_position])
-            radius = np.hypot(*start[0])
-            around = np.array([(-radius, -radius), (radius, radius)])
-            extent = paths_shown.fit_paths(session.scenario, [*states, around])
+            extent = paths_shown.fit_paths(session.scenario, states, self.axes)
         (left, right), (bottom, top) = self.plot.vb.viewRange()
         inside = left <= extent.left and extent.right <= right
         inside = inside and bottom <= extent.bottom and extent.top <= top
@@ -137,7 +142,9 @@ class OrbitView(chart.Chart):
             curves.insert(0, self._forbidden_region())
         self._curves = self._swap(self._curves, curves, 0)
         self._draw_earlier()
-        self._fit_again(lazily=True)
+        # The last flight of a drag can arrive after the button is let go.
+        if not any((t.flight.vx, t.flight.vy) == self._dragged for t in session.tracks):
+            self._fit_again(lazily=True)
 
     def _swap(self, old: list[Any], new: list[Any], depth: int) -> list[Any]:
         for item in old:
@@ -206,14 +213,10 @@ class OrbitView(chart.Chart):
         self.legend.list(entries)
 
     def _paint(self, painter: QPainter) -> None:
-        stage, session = self.stage, self._session
+        stage, words = self.stage, self.caption
         if stage.zoom <= 0:
             return
         orbit_painting.paint(painter, stage, self.paths, self._gripped)
-        words = self.axes.label.capitalize()
-        if any(layer.perturbation for layer in session.layers):
-            words += "  \N{MIDDLE DOT}  perturbation arrows \N{MULTIPLICATION SIGN}"
-            words += str(session.magnification)
         box = painter.boundingRect(stage.area.adjusted(8, 0, 0, 0), 0, words)
         painter.fillRect(box.adjusted(-4, 0, 4, 2), theme.tint(theme.current().base, 0.85))
         painter.setPen(QColor(theme.current().muted))
@@ -233,8 +236,8 @@ class OrbitView(chart.Chart):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self.dragging and self._session.track:
-            launch = self.stage.launch_at(event.position())
-            self._session.try_launch(*launch, self._session.conditions, play=False)
+            self._dragged = self.stage.launch_at(event.position())
+            self._session.try_launch(*self._dragged, self._session.conditions, play=False)
             return
         super().mouseMoveEvent(event)
         if (gripped := self._grips(event.position())) != self._gripped:

@@ -51,7 +51,9 @@ class ScenarioEditor(QWidget):
         self.inputs: dict[str, QLineEdit] = {}
         self.errors: dict[str, QLabel] = {}
         self.removers: list[QPushButton] = []
-        self.kind = widgets.choice(_KINDS, "", self._set_kind)
+        self.kind = widgets.choice(
+            _KINDS, "One mass at the origin, or two in orbit", self._set_kind
+        )
         self.add_term = QPushButton("Add a term", toolTip="An acceleration of your own")
         self.add_term.clicked.connect(self._add_term)
         self.status = label(style="muted", wrap=True)
@@ -161,14 +163,14 @@ class ScenarioEditor(QWidget):
         except InputError as error:
             problems = error.problems or {"": str(error)}
         self.kind.setCurrentIndex(self.kind.findData(texts[KIND]))
+        for key, place in self._rows.items():
+            self._form.setRowVisible(place, fields.applies(key, texts))
         for key, field in self.inputs.items():
             if field.text() != texts[key]:
                 field.setText(texts[key])
                 field.setCursorPosition(0)
             field.setVisible(fields.applies(key, texts))
             widgets.mark(field, any(key == at or key.startswith(f"{at}[") for at in problems))
-        for key, place in self._rows.items():
-            self._form.setRowVisible(place, fields.applies(key, texts))
         unplaced = dict(problems)
         for key, message in self.errors.items():
             own = [unplaced.pop(at) for at in problems if at == key or at.startswith(f"{key}[")]

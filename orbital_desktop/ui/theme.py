@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import qtawesome
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QDir, Qt
 from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPalette, QPen
 from PySide6.QtWidgets import QApplication
+
+from orbital_desktop import paths
 
 
 class Theme(NamedTuple):
@@ -34,7 +36,6 @@ LIGHT = Theme(
 THEMES = {look.name: look for look in (DARK, LIGHT)}
 
 _SHEET = """
-QToolBar {{ border: none; spacing: 4px; padding: 4px 8px; }}
 QStatusBar::item {{ border: none; }}
 QMainWindow::separator {{ background: {window}; width: 6px; height: 6px; }}
 QMainWindow::separator:hover {{ background: {line}; }}
@@ -56,11 +57,35 @@ QSlider::sub-page:horizontal {{ background: {accent}; border-radius: 2px; }}
 QSlider::handle:horizontal {{
     background: {text}; width: 12px; margin: -4px 0; border-radius: 6px; }}
 QLineEdit {{ background: {base}; border: 1px solid {line}; border-radius: 4px; padding: 2px 3px; }}
+QLineEdit:disabled {{ background: {window}; }}
 QLineEdit:focus {{ border-color: {accent}; }}
 QLineEdit[wrong="true"] {{ border-color: {error}; }}
+QCheckBox::indicator {{
+    width: 13px; height: 13px; border: 1px solid {muted}; border-radius: 3px; }}
+QCheckBox::indicator:checked {{
+    background: {accent}; border-color: {accent}; image: url(orbital:check.svg); }}
+QCheckBox::indicator:focus {{ border-color: {text}; }}
+QCheckBox::indicator:checked:disabled {{ background: {line}; border-color: {line}; }}
+QComboBox, QPushButton {{ background: {raised}; border: 1px solid {raised}; border-radius: 5px; }}
+QComboBox {{ padding: 3px 2px 3px 8px; combobox-popup: 0; }}
+QComboBox::drop-down {{ border: none; width: 18px; }}
+QComboBox::down-arrow {{ image: url(orbital:chevron.svg); width: 11px; height: 11px; }}
+QPushButton {{ padding: 4px 14px; }}
+QPushButton:default {{ background: {accent}; color: white; }}
+QComboBox:hover, QComboBox:focus, QPushButton:hover, QPushButton:focus {{ border-color: {muted}; }}
+QScrollBar {{ background: transparent; }}
+QScrollBar:vertical {{ width: 10px; }}
+QScrollBar:horizontal {{ height: 10px; }}
+QScrollBar::handle {{
+    background: {line}; border-radius: 3px; margin: 2px; min-width: 6px; min-height: 6px; }}
+QScrollBar::handle:vertical {{ min-height: 24px; }}
+QScrollBar::handle:horizontal {{ min-width: 24px; }}
+QScrollBar::handle:hover {{ background: {muted}; }}
+QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
+QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
 QToolTip {{ background: {raised}; color: {text}; border: 1px solid {line}; padding: 4px; }}
 QLabel#muted {{ color: {muted}; }}
-QLabel#heading {{ color: {muted}; font-weight: 600; padding-top: 6px; }}
+QLabel#heading {{ color: {muted}; font-weight: 600; padding-top: 6px; qproperty-indent: 0; }}
 QLabel#error {{ color: {error}; }}
 QLabel#warning {{ color: {warning}; font-weight: 600; }}
 QLabel#good {{ color: {good}; font-weight: 600; }}
@@ -99,6 +124,7 @@ def apply(look: Theme) -> None:
     assert isinstance(application, QApplication)
     sheet = _SHEET.format(**look._asdict())
     if application.styleSheet() != sheet:
+        QDir.setSearchPaths("orbital", [str(paths.RESOURCES)])
         application.setPalette(palette)
         application.setStyleSheet(sheet)
 

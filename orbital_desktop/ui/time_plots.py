@@ -19,18 +19,26 @@ class TimePlots(chart.Chart):
     def __init__(self, session: Session) -> None:
         super().__init__(self._paint)
         self._session, self._scrubbing = session, False
-        self.ci.setContentsMargins(2, 24, 12, 0)
+        self.ci.setContentsMargins(2, 26, 4, 0)
         for _ in _TITLES:
             plot = self.add_plot("time t", "")
             plot.setMouseEnabled(x=False, y=False)
             plot.getAxis("left").setWidth(48)
+        self.plots[-1].showAxis("right")
+        self._similarity = self.plots[-1].getAxis("right")
+        self._similarity.setLabel("similarity")
+        self._similarity.enableAutoSIPrefix(False)
+        self._similarity.setStyle(tickLength=4, tickAlpha=255)
+        self.ci.layout.setColumnStretchFactor(2, 4)
+        for column in 0, 1:
+            self.ci.layout.setColumnStretchFactor(column, 3)
         self.setMinimumHeight(125)
         self.setAccessibleName("Time plots")
         self.setToolTip(
             "Click or drag to move the time cursor.\n"
-            "Recurrence steps up as each cycle ends; its figure is that cycle's similarity, 0 to 1."
+            "Recurrence steps up as each cycle ends; each bar is one cycle's similarity, 0 to 1."
         )
-        self.update_soon = widgets.Deferred(self, self._redraw, 90)
+        self.update_soon = widgets.Deferred(self.viewport(), self._redraw, 90)
         self.drawn: list[Flight] = []
         session.selected.connect(self.update_soon.ask)
         session.restyled.connect(self.restyle)
@@ -55,7 +63,17 @@ class TimePlots(chart.Chart):
             recurrence.addItem(chart.dots(steps, 5, QColor(colour)))
         highest = max((flight.score or 0 for flight in self.drawn), default=0)
         # Qt cannot invert the scale of a plot whose range is much smaller than this.
-        recurrence.setYRange(0, highest if highest > 1e-30 else 1, padding=0.08)
+        top = highest if highest > 1e-30 else 1
+        recurrence.setYRange(0, top, padding=0.08)
+        self._similarity.setTicks([[(0, "0"), (top / 2, "0.5"), (top, "1")]])
+        chart.style_axis(self._similarity)
+        for flight in self.drawn[:1]:
+            ends, spans, shade = flight.cycles[:, 0], flight.cycles[:, 1], theme.current().muted
+            x = np.column_stack([ends - spans, ends - spans, ends, ends]).ravel()
+            y = np.outer(top * flight.similarities, (0, 1, 1, 0)).ravel()
+            fill = {"fillLevel": 0, "brush": theme.tint(shade, 0.25)}
+            recurrence.addItem(bars := chart.curve(x, y, theme.pen(shade, 0.5), **fill))
+            bars.setZValue(-1)
 
     def readouts(self) -> list[str]:
         if not self.drawn:
@@ -73,7 +91,9 @@ class TimePlots(chart.Chart):
         look, metrics = theme.current(), painter.fontMetrics()
         for plot, title, value in zip(self.plots, _TITLES, self.readouts(), strict=True):
             area = self.frame(plot)
-            box = QRectF(area.left() - 40, 4, area.width() + 48, 18)
+            box = QRectF(
+                area.left() - 40, 4, area.width() + (90 if plot is self.plots[-1] else 48), 18
+            )
             painter.setPen(QColor(look.muted))
             painter.drawText(box, 0, title)
             box.setLeft(box.left() + metrics.horizontalAdvance(title) + 8)

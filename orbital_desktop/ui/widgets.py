@@ -133,7 +133,7 @@ class Legend(QLabel):
     def list(self, entries: Iterable[tuple[str, str, str]]) -> None:
         """Each entry is a symbol, its colour and its meaning."""
         self.setText(
-            "&ensp; ".join(
+            "&nbsp;&nbsp;&nbsp; ".join(
                 f"<span style='color: {colour}'>{symbol}</span>&nbsp;"
                 + html.escape(meaning).replace(" ", "&nbsp;")
                 for symbol, colour, meaning in entries

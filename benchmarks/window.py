@@ -1,0 +1,173 @@
+"""The window's smoothness at 1600 x 1000, with every layer on.
+
+A frame is timed from the move of the cursor until Qt has drawn every widget that it changed.
+"""
+
+import gc
+import os
+import subprocess
+import sys
+import time
+
+import numpy as np
+import psutil
+from driving import settle, wait, wait_until, window_of
+from timing import show
+
+_START = """
+from orbital_desktop.cli import main
+from orbital_desktop.ui.welcome import Card
+import os
+Card.paintEvent = lambda *_: os._exit(0)
+main([])
+"""
+
+
+def _percentile(seconds):
+    return f"{1000 * np.percentile(seconds, 95):.1f} ms (median {1000 * np.median(seconds):.1f})"
+
+
+def _drawn(act):
+    from PySide6.QtWidgets import QApplication
+
+    start = time.perf_counter()
+    act()
+    QApplication.processEvents()
+    return time.perf_counter() - start
+
+
+def _frames(act, values):
+    times = []
+    for value in values:
+        times.append(_drawn(lambda value=value: act(value)))
+        wait(4)
+    return times
+
+
+def _playback(window, count=200):
+    clock = window.session.clock
+    clock.pause()
+    return _frames(clock.seek, clock.end / 2 + clock.pace / 60 * np.arange(count))
+
+
+def _drag(window):
+    from PySide6.QtCore import QPoint, Qt
+    from PySide6.QtTest import QTest
+
+    orbit, session, times = window.views.orbit, window.session, []
+    tip = orbit.stage.launch_arrow()[1]
+    start = QPoint(round(tip.real), round(tip.imag))
+    QTest.mousePress(orbit.viewport(), Qt.MouseButton.LeftButton, pos=start)
+
+    def move(step):
+        before = session.track
+        QTest.mouseMove(orbit.viewport(), start + QPoint(step % 16 - 8, step // 16 - 2))
+        wait_until(lambda: session.track is not before, 0)
+
+    times = _frames(move, range(80))
+    QTest.mouseRelease(orbit.viewport(), Qt.MouseButton.LeftButton, pos=start)
+    return times
+
+
+def _first_map(window, name):
+    def act():
+        window.open_scenario(name)
+        wait_until(lambda: window.views.map.sheets)
+
+    return _drawn(act)
+
+
+def _start_up():
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-c", _START], check=True)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def _long_run(path, scenario, count):
+    """Short flights, so that making the file takes seconds."""
+    import orbital_desktop as od
+    from orbital_desktop.engine.forcing import forcing_table
+    from orbital_desktop.episodes.records import Observation, Saved
+    from orbital_desktop.episodes.settings import Budgets, Settings
+    from orbital_desktop.storage import packing
+    from orbital_desktop.storage.entries import Arrays, Entry, write_line
+    from orbital_desktop.storage.writer import new_header
+
+    flights = [od.simulate(scenario, 0.0, vy) for vy in np.linspace(0.5, 0.8, 50)]
+
+    def entries(last=""):
+        for number in range(1, count + 1):
+            flight = flights[number % len(flights)]
+            seen = Observation.of(flight, number, 1, flight.conditions)
+            line, last = write_line(Saved(purpose="bundle", observation=seen), last)
+            yield Entry(line, Arrays.of(flight))
+
+    forcing = forcing_table(scenario)
+    header = new_header(scenario, forcing, Settings(), Budgets(), purpose="bundle", open=False)
+    packing.pack(path, header, entries(), forcing)
+
+
+def _tour_memory(window, path, every):
+    """Megabytes at each fifth of the way. The arrays' cache is filled first: it is bounded."""
+    from orbital_desktop.storage import run
+
+    limit, run.CACHE_BYTES = run.CACHE_BYTES, 2 << 20
+    window.open_path(path)
+    settle(window)
+    sizes, total = [], len(window.tour.stops)
+    for index in range(total):
+        window.tour.go(index)
+        if index % every == 0:
+            wait(0)
+        if (index + 1) % (total // 5) == 0:
+            gc.collect()
+            sizes.append(psutil.Process().memory_info().rss / 1e6)
+    run.CACHE_BYTES = limit
+    return sizes
+
+
+def rows(every=100):
+    with window_of(1600, 1000) as (window, folder):
+        from orbital_desktop.episodes.settings import Budgets
+        from orbital_desktop.ui.conductor import Launch
+
+        session, found = window.session, []
+        window.show_start_page()
+        settle(window)
+        found.append(("Window up, once cached", f"{_start_up():.2f} s", "2 s"))
+        session.hidden_layers.clear()
+        first = max(_first_map(window, name) for name in ("scenario_01", "scenario_02"))
+        found.append(("First map, from the click on a scenario", f"{first:.3f} s", "0.2 s"))
+        settle(window)
+        window.conductor.start(Launch(budgets=Budgets(min_integrations=10**9)))
+        wait_until(lambda: len(window.tour.stops) > 20)
+        window.tour.release()
+        session.show_best()
+        during = _playback(window)
+        window.conductor.stop()
+        settle(window)
+        session.show_best()
+        settle(window)
+        jumps = np.random.default_rng(0).uniform(0, session.clock.end, 200)
+        for what, times, target in (
+            ("Playback frame", _playback(window), 16),
+            ("Scrubbing time", _frames(session.clock.scrub, jumps), 16),
+            ("Playback frame while a study runs", during, 33),
+            ("A dragged arrow's new orbit", _drag(window), 30),
+        ):
+            found.append((f"{what}, 95th percentile", _percentile(times), f"{target} ms"))
+        steps = _frames(window.tour.go, window.tour.stops[:60])
+        found.append(("Stepping to another observation, from disk", _percentile(steps), "none"))
+        if not os.environ.get("ORBITAL_QUICK"):
+            _long_run(folder / "long.h5", window.scenarios["scenario_01"], 10_000)
+            sizes = _tour_memory(window, folder / "long.h5", every)
+            what = f"Memory at each 2,000 of a tour of 10,000 observations, 1 in {every} drawn"
+            found.append((what, ", ".join(f"{size:.0f}" for size in sizes) + " MB", "flat"))
+    return found
+
+
+if __name__ == "__main__":
+    show(rows(every=1 if "--draw-all" in sys.argv else 100))

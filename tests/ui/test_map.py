@@ -1,0 +1,93 @@
+"""The velocity map, the Poincare section and the ensemble panel."""
+
+import numpy as np
+import pytest
+from support import command
+
+import orbital_desktop as od
+from orbital_desktop.engine.ensemble import ensemble_map
+from orbital_desktop.engine.structure import poincare_section
+from orbital_desktop.ui import map_layers
+
+
+def test_the_map_is_coarse_first_and_computed_again_on_zoom(user, single):
+    view, sizes = user.views.map, []
+    take = view._take
+    view._take = lambda sheet: (sizes.append(len(sheet.survey)), take(sheet))
+    user.open("scenario_01")
+    user.settle()
+    whole = view.sheet
+    assert sizes[-3] < 5000 < sizes[-2] < sizes[-1] and whole.final and whole.extent == view.extent
+    some = whole.survey.velocities[::997]
+    assert np.array_equal(od.survey(single, some).end_time, whole.values["lifetime"][::997])
+    user.scroll(view.chart.viewport(), 4)
+    user.settle()
+    assert view.sheet.cell < 0.6 * whole.cell and view.sheet.extent == view.extent
+    user.click(view.home)
+    user.settle()
+    assert view.sheet.extent == pytest.approx(whole.extent)
+
+
+def test_every_layer_has_its_own_values_and_key(user, binary, monkeypatch):
+    for source in "megno", "ensemble":
+        monkeypatch.setitem(map_layers._SIDES, source, (6, 12))
+    user.open("scenario_02")
+    view, pictures = user.views.map, []
+    for name, layer in map_layers.LAYERS.items():
+        user.choose(view.layers, layer.label)
+        user.settle()
+        assert name in view.sheet.values
+        assert ("hit&nbsp;body&nbsp;2" in view.legend.text()) == (name == "outcome")
+        pictures.append(user.picture(view.chart))
+    assert all(a != b for n, a in enumerate(pictures) for b in pictures[:n])
+    direct = ensemble_map(binary, view.sheet.survey.velocities, map_layers.FORCINGS)
+    assert np.array_equal(view.sheet.values["mean_score"], direct.mean_score, equal_nan=True)
+
+
+def test_a_click_opens_a_saved_launch_or_flies_a_new_one(user, study):
+    user.settle()
+    view, best = user.views.map, study.best.flight
+    assert len(view.marks.data) == sum(seen.complete for seen in study.observations)
+    user.click_data(view.chart, view.plot, (1.5, 1.5))
+    user.until(lambda: user.session.track.observation is None)
+    flight = user.session.track.flight
+    assert (flight.vx, flight.vy) == pytest.approx((1.5, 1.5), abs=0.05)
+    assert (
+        flight.end_time == view.sheet.values["lifetime"][view.sheet.index_at(flight.vx, flight.vy)]
+    )
+    user.click_data(view.chart, view.plot, (best.vx, best.vy))
+    assert user.session.observation_ids == [best.id]
+    user.choose(view.overlays, "Surveyed too")
+    user.settle()
+    assert 100 < len(view.surveyed.data) <= 6000
+    user.choose(view.overlays, "No launches")
+    user.settle()
+    assert len(view.marks.data) == len(view.surveyed.data) == 0
+
+
+def test_the_section_and_the_ensemble_follow_the_selection(user, study):
+    user.session.pick([study.best.flight.id, 1])
+    user.tab("Poincaré")
+    view, expected = user.views.section, poincare_section(study.scenario, user.session.track.flight)
+    assert len(view.sections) == 2 and np.array_equal(view.sections[0].points, expected.points)
+    user.click_data(view.chart, view.plot, expected.points[expected.points[:, 0].argmax()])
+    assert user.clock.time in expected.times
+    user.tab("Robustness")
+    panel = user.views.ensemble
+    panel.forcings.setValue(8)
+    user.click(panel.go)
+    user.settle()
+    assert panel.findings.ensemble.job.vx == study.best.flight.vx
+
+
+def test_saved_maps_and_ensembles_open(user, tmp_path, capsys):
+    command(capsys, "survey", "--size", 9, "--output", tmp_path / "map.h5")
+    command(
+        capsys, "ensemble", "--forcings", 5, "--vx", 0.1, "--vy", 1, "--output", tmp_path / "e.h5"
+    )
+    user.open(tmp_path / "map.h5")
+    user.settle()
+    assert user.views.map.sheet.shape == (9, 9)
+    user.open(tmp_path / "e.h5")
+    user.settle()
+    assert len(user.views.ensemble.findings.ensemble) == 5 and user.session.track.flight.vx == 0.1
