@@ -25,7 +25,8 @@ def fly_on_scipy(run: Run, progress: Progress) -> list[dict[str, Any]]:
     best = [run.best.flight] if run.best else []
     others = [seen for seen in run.observations if seen not in best and seen.score is not None]
     order = np.random.default_rng(run.settings.seed).permutation(len(others))
-    chosen, findings = best + [others[n] for n in sorted(order[:SAMPLE_SIZE])], []
+    chosen = best + [others[n] for n in sorted(order[:SAMPLE_SIZE])]
+    findings: list[dict[str, Any]] = []
     for seen in chosen:
         progress(len(findings), len(chosen))
         conditions = crosscheck.reference_conditions(run.scenario, seen.conditions)

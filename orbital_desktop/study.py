@@ -210,7 +210,7 @@ def resume_study(
     progress: Callable[[Progress], None] | None = None,
     **budgets: Any,
 ) -> Run:
-    """Go on with an unfinished study, under its own budgets or these. A finished one is returned."""
+    """Go on with a study, under its own budgets or these. A finished one is left as it is."""
     if (run := Run(path)).status == "complete":
         return run
     Study.reopen(run.path, budgets, threads).run(progress=progress)

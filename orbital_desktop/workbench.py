@@ -144,11 +144,13 @@ def open_workbench(
 def _check_fits(run: Run, scenario: Scenario) -> None:
     if run.header.purpose != "tools":
         raise InputError(
-            f"{run.path}: is a {run.header.purpose}, which `tool` never changes. Choose another name."
+            f"{run.path}: is a {run.header.purpose}, which `tool` never changes. "
+            "Choose another name."
         )
     if run.scenario.digest != scenario.digest:
         raise InputError(
-            f"{run.path}: holds flights of another scenario, {run.scenario.id}. Give that one, or another name."
+            f"{run.path}: holds flights of another scenario, {run.scenario.id}. "
+            "Give that one, or another name."
         )
     if run.notice:
         raise InputError(run.notice)

@@ -1,5 +1,6 @@
 """What tests in several folders share."""
 
+import ctypes
 import json
 import os
 import shutil
@@ -23,6 +24,13 @@ def program(*names, optional=False):
         return found
     end = pytest.fail if os.environ.get("CI") and not optional else pytest.skip
     return end(f"{names[0]} is not installed")
+
+
+def obey_permissions():
+    """For `preexec_fn`: root ignores a folder's permissions until it gives up CAP_DAC_OVERRIDE."""
+    if os.geteuid() == 0:
+        drop_capability, override = 24, 1
+        ctypes.CDLL(None).prctl(drop_capability, override, 0, 0, 0)
 
 
 class Reply(NamedTuple):

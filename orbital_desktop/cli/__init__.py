@@ -1,5 +1,7 @@
 """The command line. A command imports what it needs when it runs, so that --help is instant."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -34,6 +36,12 @@ def _start(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run the process's own command line, or else these arguments."""
+    if arguments is None:
+        # Importing numba makes many objects and no garbage. Collecting them, there and again at
+        # exit, would take a third of a short command's time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="orbital-desktop")
     except OrbitalError as error:

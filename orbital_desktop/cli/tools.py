@@ -88,7 +88,7 @@ def tool(
     from orbital_desktop import paths, workbench
 
     problem = console.load(scenario)
-    content = request and paths.read_bytes(request, workbench.REQUEST_BYTES + 1)
+    content = paths.read_bytes(request, workbench.REQUEST_BYTES + 1) if request else None
     with workbench.open_workbench(problem, artifacts, parts, threads) as bench:
         for line in [content] if content is not None else workbench.lines_of(sys.stdin.buffer):
             reply = bench.reply(line)

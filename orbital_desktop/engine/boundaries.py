@@ -68,4 +68,5 @@ def outcome_at_launch(scenario: Scenario, conditions: Conditions) -> Outcome | N
 def body_positions(gravity: Gravity, time: Floats | float) -> Floats:
     """(bodies, ..., 2) at the given time or times."""
     angle = gravity.phase + gravity.angular_speed * np.asarray(time)
-    return np.multiply.outer(gravity.offsets, np.stack([np.cos(angle), np.sin(angle)], axis=-1))
+    axis = np.stack([np.cos(angle), np.sin(angle)], axis=-1)
+    return np.asarray(np.multiply.outer(gravity.offsets, axis))

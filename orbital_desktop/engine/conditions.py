@@ -76,10 +76,10 @@ class Experiment(Checked):
 
 class Solver(Record):
     method: str
-    rtol: float
-    atol: float
-    max_step: float
-    sample_step: float
+    rtol: Positive
+    atol: NonNegative
+    max_step: Positive
+    sample_step: Positive
 
     def tightened(self) -> Refinement:
         """The refinement that a score must survive: tolerances 100 times tighter."""
@@ -90,7 +90,7 @@ class Conditions(Record):
     """A scenario with an experiment applied. With a launch and a forcing, it fixes a flight."""
 
     position: tuple[float, float]
-    interval: tuple[float, float]
+    interval: tuple[NonNegative, Positive]
     radial_limits: tuple[float, float]
     spatial_box: tuple[float, float, float, float] | None = None
     terms_off: tuple[str, ...] = ()

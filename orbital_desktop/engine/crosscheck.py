@@ -185,7 +185,7 @@ def recurrence(times: Floats, states: Floats, scales: Persistence) -> tuple[floa
         after = np.maximum(np.searchsorted(reached, phases), 1)
         rise = phase[after] - phase[after - 1]
         share = (phases - phase[after - 1]) / np.where(rise == 0, 1, rise)
-        return table[after - 1] + share[:, None] * (table[after] - table[after - 1])
+        return np.asarray(table[after - 1] + share[:, None] * (table[after] - table[after - 1]))
 
     turns, rows = float(reached[-1] / math.tau), []
     for cycle in range(1, math.ceil(turns)):

@@ -17,9 +17,11 @@ from orbital_desktop.engine.kernel import layout, tableau
 from orbital_desktop.engine.kernel.lanes import WIDTH
 from orbital_desktop.engine.parameters import parameter_values, shape_of
 from orbital_desktop.engine.scenario import Scenario
+from orbital_desktop.errors import wrong
 
 PACKS = 6
 """Enough independent work to keep the divider busy, and little enough to stay in the L1 cache."""
+_KNOTS_IN_FLIGHT = 4_000_000
 ROUNDS = 4096
 """Steps between two looks at the caller: a few milliseconds."""
 _NODES = tableau.NODES[1:].copy()
@@ -57,6 +59,8 @@ class Machine:
         solver, persistence, gravity = conditions.solver, scenario.persistence, scenario.gravity
         grid_step = scenario.forcing.grid_step
         start, end = (snap(time, grid_step) for time in conditions.interval)
+        if not 0 <= start < end:
+            raise wrong("interval", "should end after it starts")
         self.conditions, self.shape = conditions, shape_of(scenario)
         self.at_launch = outcome_at_launch(scenario, conditions)
         self.knots = knot_count(end, grid_step)
@@ -159,7 +163,8 @@ class Machine:
             results["end_time"] = self.conditions.interval[0]
             return results, layout.Job.make()[0]
 
-        packs = min(PACKS, -(-count // WIDTH))
+        # A flight that never completes a revolution keeps all its steps, so few long ones fly.
+        packs = min(PACKS, -(-count // WIDTH), max(_KNOTS_IN_FLIGHT // (WIDTH * self.knots), 1))
         lanes = packs * WIDTH
         _scratch, places = self._scratch(packs, min(lanes, count))
         blocks = _aligned((2 * lanes + 8 * min(lanes, count)) * layout.BLOCK_SIZE)

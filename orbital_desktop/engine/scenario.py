@@ -187,7 +187,7 @@ class Term(Checked):
     @classmethod
     def _check_arithmetic(cls, text: str) -> str:
         try:
-            expression.parse(text, TERM_NAMES)
+            expression.check(text, TERM_NAMES)
         except expression.ExpressionError as error:
             raise fault("", str(error)) from None
         return text

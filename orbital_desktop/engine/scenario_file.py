@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,27 @@ def load_scenario(reference: str | os.PathLike[str] = "scenario_01") -> Scenario
     if isinstance(setup, dict):
         setup.setdefault("id", path.stem[:200])
         setup.setdefault("name", path.stem[:200])
+    _refuse_misplaced_keys(tables, path)
     return Scenario.parse(tables, path)
+
+
+def _keys(tables: dict[str, Any], above: str = "") -> Iterator[tuple[str, str]]:
+    """Each value's table and key."""
+    for key, value in tables.items():
+        if not isinstance(value, dict):
+            yield above, key
+        elif above.count(".") < 2 and key not in ("episodes", "models"):
+            yield from _keys(value, f"{above}.{key}".lstrip("."))
+
+
+def _refuse_misplaced_keys(tables: dict[str, Any], path: Path) -> None:
+    """A right key under a wrong heading has a better remedy than the nearest key there."""
+    homes = {key: table for table, key in _keys(Scenario().model_dump(by_alias=True)) if table}
+    known = {"", *homes.values()}
+    for table, key in _keys(tables):
+        if table in known and homes.get(key, table) != table:
+            place = f"{table}.{key}".lstrip(".")
+            raise InputError(f"{path}: {place}: unknown key here; it belongs under [{homes[key]}]")
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -67,6 +67,9 @@ class Region(Checked):
                 raise fault(key, "should be [low, high]")
         return self
 
+    def holds(self, launch: tuple[float, float]) -> bool:
+        return self.vx[0] <= launch[0] <= self.vx[1] and self.vy[0] <= launch[1] <= self.vy[1]
+
 
 class Assignment(Checked):
     regions: Annotated[tuple[Region, ...], Field(max_length=16)] = ()

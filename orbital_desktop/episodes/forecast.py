@@ -7,9 +7,9 @@ from typing import NamedTuple
 from orbital_desktop.engine.scenario import EpisodeRule, YieldRule
 from orbital_desktop.episodes.records import Forecast
 
-DECLINE = 1.5
-"""Gains are taken to shrink as turn ** -DECLINE. The best of independent tries gains as 1 / turn
-where scores have no ceiling, and as 1 / turn ** 2 under a hard one."""
+DECLINE = 2
+"""Under a ceiling, the best of n independent tries is short of it by about 1 / n, so the gain of
+turn n shrinks as 1 / n ** 2."""
 
 
 class GainHistory(NamedTuple):

@@ -58,7 +58,7 @@ class Candidate:
 
     @property
     def refinement_change(self) -> float | None:
-        refined = self.refined and self.refined.score
+        refined = self.refined.score if self.refined else None
         return None if refined is None else refined - self.score
 
     @property

@@ -62,6 +62,10 @@ class Arrays(NamedTuple):
             np.frombuffer(outcomes, np.uint8),
         )
 
+    def part(self, spans: list[slice]) -> "Arrays":
+        tables: list[Any] = list(self)
+        return Arrays(*(table[span].copy() for table, span in zip(tables, spans, strict=True)))
+
     def flight(self, seen: Observation) -> Flight:
         names = "vx", "vy", "conditions", "outcome", "end_time", "score", "turns"
         return Flight(

@@ -78,33 +78,30 @@ def _entries(database: sqlite3.Connection, after: int, limit: int) -> Iterator[E
 
 
 @contextmanager
-def _reading(run: Path, created: str) -> Iterator[sqlite3.Connection | None]:
-    """None if this run has no journal. It holds nothing open, so the writer is free to remove it."""
+def _reading(run: Path, created: str | None) -> Iterator[sqlite3.Connection | None]:
+    """None if this run has no journal. Nothing stays open, so the writer can remove it."""
     path = journal_path(run)
     if not path.exists():
         yield None
         return
-    # With no log beside it the journal is whole, and can be read without making any file.
+    # With no log beside it the journal is whole, and is read without making any file.
     mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
     with (
         _explained(run, "The journal cannot be read; use another copy of it."),
         closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True, timeout=30)) as database,
     ):
         database.execute("PRAGMA trusted_schema=OFF")
-        tables = {
-            name
-            for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type='table'")
-        }
-        owners = (
-            database.execute("SELECT created FROM run").fetchall()
-            if {"run", "events"} <= tables
-            else []
-        )
-        if owners and owners != [(created,)]:
-            raise InputError(
-                f"{path}: is the journal of another run. Move it away from {run.name}."
-            )
+        tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        made = {("run",), ("events",)} <= set(tables)
+        owners = database.execute("SELECT created FROM run").fetchall() if made else []
+        if owners and created and owners != [(created,)]:
+            raise InputError(f"{path}: is another run's journal. Move it away from {run.name}.")
         yield database if owners else None
+
+
+def holds_events(run: Path) -> bool:
+    with _reading(run, None) as database:
+        return bool(database and database.execute("SELECT 1 FROM events").fetchone())
 
 
 def read_lines(run: Path, created: str, after: int) -> dict[int, str] | None:

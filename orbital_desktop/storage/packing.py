@@ -67,16 +67,21 @@ def reading(path: Path) -> AbstractContextManager[Any]:
     return hdf5.reading(path, KIND, FORMAT_VERSION)
 
 
-def read_arrays(file: Any, first: Rows, last: Rows) -> Arrays:
-    spans = [slice(*span) for span in zip(first, last, strict=True)]
-    return Arrays(
-        *(
-            hdf5.dataset(file, name)[span].astype(empty.dtype).reshape(-1, *empty.shape[1:])
-            if span.stop > span.start
-            else empty
-            for name, span, empty in zip(TABLES, [*spans, spans[-1]], Arrays.of(), strict=True)
-        )
+def spans(first: Rows, last: Rows, origin: Rows = Rows()) -> list[slice]:  # noqa: B008
+    """For each of `Arrays`, the rows from `first` to `last`, counted from `origin`."""
+    samples, cycles, launches = (
+        slice(a - o, b - o) for a, b, o in zip(first, last, origin, strict=True)
     )
+    return [samples, cycles, launches, launches]
+
+
+def read_arrays(file: Any, first: Rows, last: Rows) -> Arrays:
+    tables: list[Any] = list(Arrays.of())
+    for index, (name, span) in enumerate(zip(TABLES, spans(first, last), strict=True)):
+        if span.stop > span.start:
+            rows, empty = hdf5.dataset(file, name)[span], tables[index]
+            tables[index] = rows.astype(empty.dtype, copy=False).reshape(-1, *empty.shape[1:])
+    return Arrays(*tables)
 
 
 def pack(

@@ -1,8 +1,6 @@
 """A run as readers see it, finished or live."""
 
 import os
-import threading
-from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -31,10 +29,9 @@ from orbital_desktop.episodes.standing import Candidate, Standing
 from orbital_desktop.errors import InputError
 from orbital_desktop.schema import explain
 from orbital_desktop.storage import hdf5, journal, lock, packing
+from orbital_desktop.storage.array_cache import ArrayCache
 from orbital_desktop.storage.entries import Arrays, Line, line_checksum
 from orbital_desktop.storage.header import Header, checksum
-
-CACHE_BYTES = 64 << 20
 
 
 @dataclass
@@ -88,11 +85,9 @@ class Run:
         self.faults: list[str] = []
         self.journal_missing = False
         self._strict, self._standing, self._best = strict, Standing(), -1.0
-        self._rows = [packing.Rows()]
+        self._arrays = ArrayCache(self.path)
         self._flight_events: dict[int, int] = {}
         self._survey_events: dict[int, int] = {}
-        self._cache: OrderedDict[int, Arrays] = OrderedDict()
-        self._guard = threading.Lock()
         self._stamp: object = None
         self.header: Header
         with packing.reading(self.path) as file:
@@ -186,7 +181,7 @@ class Run:
         if line.checksum != line_checksum(text, self.last_checksum):
             self._fault(f"event {number} ({event.type}): does not match its checksum")
         self.last_checksum = line.checksum
-        self._rows.append(self._rows[-1].after(event))
+        self._arrays.extend(event)
         self.events.append(event)
         if survey := survey_in(event):
             self._survey_events[survey.id] = number
@@ -267,29 +262,7 @@ class Run:
 
     def arrays(self, number: int) -> Arrays:
         """The arrays of the event with this number, from 1."""
-        with self._guard:
-            if number in self._cache:
-                self._cache.move_to_end(number)
-                return self._cache[number]
-        arrays, unreadable = None, None
-        try:
-            if number > self.header.events:
-                arrays = journal.read_arrays(self.path, self.header.created, number)
-        except InputError as error:
-            unreadable = error
-        if arrays is None:
-            with packing.reading(self.path) as file:
-                arrays = packing.read_arrays(file, *self._rows[number - 1 : number + 1])
-            if unreadable and not any(array.size for array in arrays):
-                raise unreadable
-        with self._guard:
-            self._cache[number] = arrays
-            self._cached += sum(array.nbytes for array in arrays) + 1024
-            while self._cached > CACHE_BYTES:
-                self._cached -= sum(a.nbytes for a in self._cache.popitem(last=False)[1]) + 1024
-        return arrays
-
-    _cached = 0
+        return self._arrays.get(number, self.header)
 
     @property
     def stop_reason(self) -> StopReason | None:

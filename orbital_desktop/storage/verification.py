@@ -112,15 +112,16 @@ def _indexes(run: Run) -> Iterator[str]:
                     np.nan_to_num(table[column], nan=-1) for table in (saved, wanted)
                 )
                 for row in np.flatnonzero(found != expected)[:3]:
-                    yield f"/{name}, row {row}: {column} is {found[row]}, but the record gives {expected[row]}"
+                    here, there = ({column: table[row].item()} for table in (found, expected))
+                    yield from _against(f"/{name}, row {row}", here, there)
 
 
 def _models(run: Run) -> Iterator[str]:
     for number, call in enumerate(run.events, 1):
         if isinstance(call, ModelCall):
             model = getattr(run.settings.models, call.role).model
-            if call.model != model:
-                yield f"event {number}: model is {call.model!r}, but the {call.role} role's is {model!r}"
+            place = f"event {number} (a call in the {call.role} role)"
+            yield from _against(place, {"model": call.model}, {"model": model})
 
 
 def _tree(run: Run) -> Iterator[str]:

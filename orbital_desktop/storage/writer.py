@@ -24,7 +24,7 @@ from orbital_desktop.errors import InputError
 from orbital_desktop.storage import packing
 from orbital_desktop.storage.entries import Arrays, Entry, Line, write_line
 from orbital_desktop.storage.header import Header
-from orbital_desktop.storage.journal import Journal, journal_path, remove_journal
+from orbital_desktop.storage.journal import Journal, holds_events, journal_path, remove_journal
 from orbital_desktop.storage.lock import WriterLock
 from orbital_desktop.storage.run import Run
 
@@ -57,13 +57,19 @@ class RunWriter:
 
     def create(self, header: Header, forcing: Floats) -> None:
         paths.require_new(self.path)
-        if journal_path(self.path).exists():
+        if holds_events(self.path):
             raise InputError(
                 f"{journal_path(self.path)}: is the journal of an earlier run. "
                 "Choose another name, or delete it if that run is not wanted."
             )
         remove_journal(self.path)
-        self._open(packing.pack(self.path, header, [], forcing), 0, "")
+        try:
+            # The journal comes first, so that a file never names one that was not made.
+            self._open(header, 0, "")
+            packing.pack(self.path, header, [], forcing)
+        except InputError:
+            remove_journal(self.path)
+            raise
 
     def reopen(self, run: Run, budgets: Budgets) -> None:
         """Go on after `run`, which was read under this lock."""

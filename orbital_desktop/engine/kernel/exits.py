@@ -86,8 +86,8 @@ def _gap(
 @inlined
 def _suspects(gap: Lanes, rate: Lanes) -> int:
     """Of the seven parts between eight points, those that end inside or hold a closest approach."""
-    closing = bits(rate < 0.0)
-    return ((bits(gap <= 0.0) >> 1) | (closing & ~(closing >> 1))) & (2**_PARTS - 1)
+    closing, inside = bits(rate < 0.0), bits(gap <= 0.0)
+    return int((inside >> 1 | closing & ~(closing >> 1)) & (2**_PARTS - 1))
 
 
 @compiled
@@ -110,5 +110,5 @@ def crossing(problem: Problem, boundary: Boundary, a: Sample, b: Sample) -> floa
             low += part * width
         before, after = pick(gap, part), pick(gap, part + 1)
         if after <= 0.0:
-            return low + width * (before / (before - after) if before > 0.0 else 0.0)
+            return float(low + width * (before / (before - after) if before > 0.0 else 0.0))
     return NEVER

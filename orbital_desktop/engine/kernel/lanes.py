@@ -37,6 +37,11 @@ def inlined(function: _Function) -> _Function:
     return cast(_Function, numba.njit(forceinline=True, **_INNER)(function))
 
 
+def emitted(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """numba's `intrinsic`. Its callers give all but the first of the typer's arguments."""
+    return cast(Callable[..., Any], intrinsic(typer))
+
+
 _DOUBLE, _INT32 = ir.DoubleType(), ir.IntType(32)
 _VECTOR, _BITS = ir.VectorType(_DOUBLE, WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
 
@@ -176,12 +181,12 @@ def vector_at(builder: Any, memory: Any, index: Any) -> Any:
     return builder.load(_address(builder, memory, index), align=8)
 
 
-@intrinsic
+@emitted
 def load(_: Any, memory: Any, index: Any) -> Any:
     return lanes_type(memory_type, types.int64), lambda _, b, __, v: vector_at(b, *v)
 
 
-@intrinsic
+@emitted
 def store(_: Any, memory: Any, index: Any, value: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, values: Any) -> None:
         builder.store(values[2], _address(builder, *values[:2]), align=8)
@@ -189,7 +194,7 @@ def store(_: Any, memory: Any, index: Any, value: Any) -> Any:
     return types.void(memory_type, types.int64, lanes_type), generate
 
 
-@intrinsic
+@emitted
 def store_chosen(_: Any, memory: Any, index: Any, chosen: Any, value: Any) -> Any:
     """Store side by side the lanes whose bits are set. The rest of a vector's room is spoilt."""
 
@@ -220,7 +225,7 @@ def _orders(builder: Any) -> Any:
     return builder.module.globals["orders"]
 
 
-@intrinsic
+@emitted
 def gather(_: Any, memory: Any, places: Any) -> Any:
     """The double at each lane's place."""
 
@@ -234,7 +239,7 @@ def gather(_: Any, memory: Any, places: Any) -> Any:
     return lanes_type(memory_type, lanes_type), generate
 
 
-@intrinsic
+@emitted
 def store_rows(_: Any, memory: Any, places: Any, columns: Any) -> Any:
     """Write each lane's values from eight vectors side by side, at that lane's place."""
 
@@ -258,23 +263,23 @@ def _places(builder: Any, vector: Any) -> list[Any]:
     return [builder.extract_element(whole, _INT32(lane)) for lane in range(WIDTH)]
 
 
-@intrinsic
+@emitted
 def shift(_: Any, memory: Any, count: Any) -> Any:
     """The memory that begins `count` doubles further on."""
     return memory_type(memory_type, types.int64), lambda _, b, __, v: b.gep(v[0], [v[1]])
 
 
-@intrinsic
+@emitted
 def pick(_: Any, value: Any, lane: Any) -> Any:
     return types.float64(lanes_type, types.int64), lambda _, b, __, v: b.extract_element(*v)
 
 
-@intrinsic
+@emitted
 def lowest_bit(_: Any, number: Any) -> Any:
     return types.int64(types.int64), lambda _, b, __, v: b.cttz(v[0], ir.IntType(1)(0))
 
 
-@intrinsic
+@emitted
 def count_bits(_: Any, number: Any) -> Any:
     return types.int64(types.int64), lambda _, b, __, v: b.ctpop(v[0])
 

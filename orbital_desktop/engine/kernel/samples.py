@@ -78,11 +78,11 @@ def make_samples(job: Job, memory: Memory) -> int:
     slack = _slack(sample_at(memory, FIRST_NODE + max(block.nodes - 1, 0)).t)
     until = end.t if block.last else math.inf
     number, period, each = first, math.nan, 0
-    shape, last = weights(splat(0.0), 1.0), FIRST_NODE + block.nodes - 2
-    for node in range(FIRST_NODE, last + 1):
+    shape = weights(splat(0.0), 1.0)
+    for node in range(FIRST_NODE, FIRST_NODE + block.nodes - 1):
         a, b = sample_at(memory, node), sample_at(memory, node + 1)
         h = b.t - a.t
-        if abs(h - period) < 1e-11 * step and node < last:
+        if abs(h - period) < 1e-11 * step and b.t <= until:
             # Like the step before it, this one is a whole number of samples long.
             _put_many(rows, room, number - first + 1, blend(shape, a, b))
             number += each
@@ -157,7 +157,7 @@ def wind(job: Job, tally: Tally, count: int, phase: float) -> float:
         store(phases, index + 1, reached + climb)
         highest = maximum(reached + climb, highest)
         reached += splat(pick(climb, WIDTH - 1))
-    record = pick(highest, 0)
+    record: float = pick(highest, 0)
     for lane in range(1, WIDTH):
         record = max(record, pick(highest, lane))
     return record

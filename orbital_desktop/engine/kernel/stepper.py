@@ -8,13 +8,13 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import types
-from numba.extending import intrinsic
 
 from orbital_desktop.engine.kernel import tableau
 from orbital_desktop.engine.kernel.lanes import (
     WIDTH,
     Lanes,
     Memory,
+    emitted,
     inlined,
     lanes_type,
     load,
@@ -48,7 +48,7 @@ from orbital_desktop.engine.kernel.tableau import (
 _COMPONENT = (STAGES + 1) * WIDTH
 
 
-@intrinsic
+@emitted
 def combine(_: Any, stages: Any, row: Any) -> Any:
     """The sum of one component's stages under a row of the tableau, without its zeros.
 

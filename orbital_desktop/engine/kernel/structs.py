@@ -12,10 +12,10 @@ from llvmlite import ir
 from numba import types
 from numba.core.imputils import lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate
-from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
+from numba.extending import infer_getattr, lower_getattr_generic, models, register_model
 from numpy.typing import NDArray
 
-from orbital_desktop.engine.kernel.lanes import WIDTH, lanes_type, memory_type
+from orbital_desktop.engine.kernel.lanes import WIDTH, emitted, lanes_type, memory_type
 
 _KINDS = {
     "float": (types.float64, "f8"),
@@ -78,17 +78,18 @@ def _field(context: Any, builder: Any, view: _View, start: Any, name: str) -> An
     return builder.bitcast(address, context.get_value_type(kind).as_pointer())
 
 
-@lower_getattr_generic(_View)
 def _read(context: Any, builder: Any, view: _View, start: Any, name: str) -> Any:
     return builder.load(_field(context, builder, view, start, name), align=8)
 
 
-@lower_setattr_generic(_View)
 def _write(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
     view, given = signature.args
     value = context.cast(builder, values[1], given, view.fields[name][0])
     builder.store(value, _field(context, builder, view, values[0], name), align=8)
 
+
+lower_getattr_generic(_View)(_read)
+lower_setattr_generic(_View)(_write)
 
 _Struct = TypeVar("_Struct", bound=Struct)
 
@@ -106,16 +107,15 @@ def viewer(struct: type[_Struct], *, one_lane: bool = False) -> Callable[[Any, i
         start = builder.mul(builder.udiv(index, lanes), index.type(struct.size))
         return builder.gep(memory, [builder.add(start, builder.urem(index, lanes))])
 
-    typed = intrinsic(lambda _, memory, index: (view(memory_type, types.int64), generate))
-    return cast(Callable[[Any, int], _Struct], typed)
+    return emitted(lambda _, memory, index: (view(memory_type, types.int64), generate))
 
 
-@intrinsic
+@emitted
 def memory_at(_: Any, address: Any) -> Any:
     return memory_type(types.int64), lambda _, builder, __, v: builder.inttoptr(v[0], _POINTER)
 
 
-@intrinsic
+@emitted
 def invoke(_: Any, function: Any, argument: Any) -> Any:
     """Call the cfunc at an address with one integer."""
 

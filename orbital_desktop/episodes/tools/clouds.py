@@ -1,5 +1,6 @@
 """Seeded clouds of launches: a few numbers in a request stand for thousands of launches."""
 
+import math
 from typing import Annotated, Self
 
 import numpy as np
@@ -24,6 +25,8 @@ class Cloud(Checked):
     size: Annotated[Count, Field(le=MOST_LAUNCHES)]
     """How many launches there are in all."""
     seed: Seed = 0
+    flatten: Annotated[Positive, Field(le=1)] = 1.0
+    """Scales the changes of speed, but not those of direction."""
     regions: Annotated[tuple[Region, ...], Field(max_length=16)] = ()
     in_regions: Annotated[Whole, Field(ge=0)] = 0
     """How many of them are spread evenly over the regions."""
@@ -47,6 +50,17 @@ class Cloud(Checked):
         boxes = np.resize([(r.vx, r.vy) for r in self.regions], (self.in_regions, 2, 2))
         even = random.uniform(boxes[..., 0], boxes[..., 1])
         rest = self.size - len(ringed) - len(even)
-        scales = np.exp(random.uniform(*np.log(sorted(self.spread)), (rest, 1)))
-        near = np.resize(self.centres, (rest, 2)) + scales * random.standard_normal((rest, 2))
+        low, high = np.log(sorted(self.spread))
+        scales, (faster, aside) = (
+            np.exp(random.uniform(low, high, rest)),
+            random.normal(size=(2, rest)),
+        )
+        centres = np.resize(self.centres, (rest, 2)) @ [1, 1j]
+        speeds = np.abs(centres)
+        # Aside means along the circle of equal speed, or for a slow launch nearly straight.
+        radii = np.maximum(speeds, math.exp(high))
+        moved = np.exp(1j * np.angle(centres)) * (
+            speeds + self.flatten * scales * faster + radii * np.expm1(1j * scales * aside / radii)
+        )
+        near = np.column_stack([moved.real, moved.imag])
         return np.vstack([ringed, even, near])

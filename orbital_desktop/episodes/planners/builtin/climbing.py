@@ -16,6 +16,7 @@ from orbital_desktop.episodes.tools.clouds import RING
 
 FLOOR = -700.0
 """The height of a score of zero."""
+_FIRST_RING = 1.5e-4
 _x, _y = RING.T
 _ALTERNATING = [0, 1, -1, 1, -1, 1, -1]
 _FIT = np.linalg.inv(
@@ -41,13 +42,20 @@ class Climbers(NamedTuple):
     """Its next ring."""
     pace: Floats
     """A fading sum of its rises."""
+    hope: Floats
+    """The rise that its last fit predicts."""
     stale: Floats
     age: Floats
 
     @classmethod
-    def at(cls, launches: Floats, height: Floats, reach: float) -> "Climbers":
-        axes, zeros = np.tile(reach * np.eye(2), (len(launches), 1, 1)), np.zeros(len(launches))
-        return cls(launches, height, launches, axes, zeros, zeros, zeros)
+    def at(cls, launches: Floats, height: Floats | float, speed: float) -> "Climbers":
+        """`speed` is the scenario's scale of velocities."""
+        zeros = np.zeros(len(launches))
+        axes, height = (
+            np.tile(_FIRST_RING * speed * np.eye(2), (len(launches), 1, 1)),
+            height + zeros,
+        )
+        return cls(launches, height, launches, axes, zeros, zeros, zeros, zeros)
 
     def take(self, rows: NDArray[np.intp] | slice) -> "Climbers":
         return Climbers(*(column[rows] for column in self))
@@ -65,11 +73,11 @@ class Climbers(NamedTuple):
         ]
 
     def step(
-        self, launches: Floats, height: Floats, summit: float, guide: Floats | None = None
+        self, launches: Floats, height: Floats, to_beat: float, guide: Floats | None = None
     ) -> "Climbers":
         """After their rings were flown: (n, 7, 2) launches and (n, 7) heights.
 
-        `summit` is the height worth reaching. Far below it, steps are bolder. `guide` replaces the
+        Far below the score `to_beat`, steps are bolder. `guide` replaces the
         heights in the fit, where something smoother is known.
         """
         rows, highest = np.arange(len(height)), height.argmax(axis=1)
@@ -77,7 +85,7 @@ class Climbers(NamedTuple):
         rise = np.maximum(reached - self.height, 0.0)
         top = np.where((rise > 0)[:, None], launches[rows, highest], self.top)
         stale = np.where(rise > 1e-4, 0, self.stale + 1)
-        gap = np.maximum(summit - (self.height + rise), 1.0)[:, None]
+        gap = np.maximum(math.log(to_beat) + 0.3 - (self.height + rise), 1.0)[:, None]
 
         fit = (height if guide is None else guide) @ _FIT.T
         curvature, directions = np.linalg.eigh(fit[:, [[3, 5], [5, 4]]])
@@ -85,7 +93,8 @@ class Climbers(NamedTuple):
         # What a quadratic misses grows as the cube of the distance.
         trust = np.clip(np.cbrt(0.3 * gap / (np.abs(fit[:, 6:]) + 1e-12)), 0.2, 30.0)
         move = slope / np.maximum(curvature, np.abs(slope) / trust + 1e-300)
-        length = np.minimum(np.sqrt(0.1 * gap / (np.abs(curvature) + 1e-300)), trust / 2)
+        length = np.minimum(np.sqrt(0.03 * gap / (np.abs(curvature) + 1e-300)), trust / 2)
+        climb = np.sum(move * (slope - curvature * move / 2), axis=1)
         basis = directions.swapaxes(1, 2) @ self.axes
         onward = self.centre + np.einsum("kj,kjd->kd", move, basis)
 
@@ -101,6 +110,9 @@ class Climbers(NamedTuple):
             centre=np.where(lost[:, None], top, onward),
             axes=_TURN @ (basis * length[:, :, None]),
             pace=np.where(self.height > FLOOR, 0.6 * self.pace + rise, 1.0),
+            hope=np.where(
+                lost, 0.0, np.clip(height[:, 0] + climb - self.height - rise, 0, gap[:, 0])
+            ),
             stale=stale,
             age=self.age + 1,
         )

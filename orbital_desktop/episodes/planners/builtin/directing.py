@@ -2,40 +2,39 @@
 
 from typing import Any
 
-import numpy as np
-
+from orbital_desktop.episodes.commission import Assignment
 from orbital_desktop.episodes.kinds import Kind
 from orbital_desktop.episodes.planner import Action, Situation
 from orbital_desktop.episodes.planners.builtin import narrowing, requests, walking
 
 _LOOK_BACK = 32
 """How many reports it draws on, so that a turn costs no more late in a study than early."""
+_SCOUT = "Scout the regions for long lives and first scores."
+_FOLLOW = "Follow the long lives found so far, and climb the peaks that they lead to."
 
 
 def propose(situation: Situation) -> Action:
-    turns = situation.episode.turns
-    if not turns:
+    episode = situation.episode
+    if not episode.turns:
         return narrowing.COMMISSION
-    physics, reports = turns[0].result, [turn.result for turn in turns[1:][-_LOOK_BACK:]]
-    regions = [{"vx": box["along_x"], "vy": box["along_y"]} for box in physics["regions"]]
-    assignment: dict[str, Any] = {"regions": regions, "launches": physics["circular"]}
+    physics, count = narrowing.assignment(episode.turns[0].result), len(episode.turns) - 1
+    recent = episode.turns[max(1, count + 1 - _LOOK_BACK) :]
     report = [requests.flights("best", "best_for_parent", "velocity", "score", "outcome")]
-    random = situation.random()
+    assignment: dict[str, Any]
     if situation.settings.surveys:
         report += [requests.launches("anchors"), requests.launches("leads")]
-        if reports:
-            # Half from the last investigation, and half from any, so that no basin is lost for good.
-            earlier = np.array([anchor for each in reports for anchor in each["anchors"]])
-            anchors = reports[-1]["anchors"][::2] + random.choice(earlier, 64).tolist()
-            assignment |= {"launches": anchors, "leads": reports[-1]["leads"]}
+        # Anchors drift into the broadest basins, so every other investigation starts afresh.
+        afresh = count % 2 == 0
+        launches = physics.launches if afresh else recent[-1].result["anchors"]
+        leads = recent[-1].result["leads"] if recent else []
+        assignment = {"regions": physics.regions, "launches": launches, "leads": leads}
     else:
         report.append(requests.FLOWN)
-        if reports:
-            asked = [each.assignment for each in situation.episode.commissions.values()]
-            assignment |= walking.next_assignment(situation.scenario, reports, asked[1:], random)
-    objective = "Follow long lives through the regions, and climb the peaks that they lead to."
-    if not reports:
-        objective = (
-            "Scout the regions, in both directions of travel, for long lives and first scores."
-        )
+        asked: list[Assignment] = [
+            episode.commissions[turn.child or 0].assignment for turn in recent
+        ]
+        reports = [turn.result for turn in recent]
+        assignment = walking.next_assignment(situation.scenario, physics, reports, asked)
+        afresh = "regions" in assignment
+    objective = _SCOUT if afresh else _FOLLOW
     return requests.commission(Kind.SIMULATION, objective, "parent", report, **assignment)

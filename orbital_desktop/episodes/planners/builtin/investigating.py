@@ -8,7 +8,7 @@ from orbital_desktop.episodes.planners.builtin.prospecting import Prospect
 from orbital_desktop.episodes.planners.builtin.requests import call
 from orbital_desktop.episodes.planners.builtin.walking import Walk
 
-SURVEY_SIZE = 2400
+SURVEY_SIZE = 2200
 _USUAL_KNOTS = 2000
 """Longer flights get smaller surveys, so that a turn takes about as long."""
 _TURNS_IN_A_BUDGET = 32

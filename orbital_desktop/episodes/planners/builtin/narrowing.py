@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from orbital_desktop.engine.velocity_map import default_range
+from orbital_desktop.episodes.commission import Assignment, Region
 from orbital_desktop.episodes.kinds import Kind
 from orbital_desktop.episodes.planner import Action, Situation
 from orbital_desktop.episodes.planners.builtin import requests
@@ -69,3 +70,9 @@ def findings(situation: Situation) -> dict[str, Any]:
         regions.append({"along_x": whole, "along_y": whole})
     rates = [sign * speed / known["radius"] for speed in speeds for sign in (1, -1)]
     return {"regions": regions, "circular": [[-rate * y, rate * x] for rate in rates]}
+
+
+def assignment(report: dict[str, Any]) -> Assignment:
+    """What the report gives a search to start from."""
+    regions = [Region(vx=box["along_x"], vy=box["along_y"]) for box in report["regions"]]
+    return Assignment(regions=regions, launches=report["circular"])

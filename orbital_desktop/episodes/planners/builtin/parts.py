@@ -56,7 +56,7 @@ def _candidate(situation: Situation) -> Candidate:
 
 
 def findings(situation: Situation) -> dict[str, Any]:
-    """The term is given by its place among the scenario's, from 1, as a user's name is free text."""
+    """A term is given by its place in the scenario, from 1, as a user's name is free text."""
     candidate, names = _candidate(situation), situation.scenario.term_names
     term = candidate.costliest_term
     return {

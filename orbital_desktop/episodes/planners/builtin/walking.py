@@ -1,4 +1,8 @@
-"""The search without surveys, for when every flight counts."""
+"""The search without surveys, for when every flight counts.
+
+Each region is scouted on its own. After that, each investigation digs at one site: it scouts
+close by for a longer life, and climbs the best finds. Lengths are fractions of the escape speed.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -10,10 +14,14 @@ from orbital_desktop.engine.scenario import Scenario
 from orbital_desktop.engine.velocity_map import escape_speed
 from orbital_desktop.episodes.commission import Assignment
 from orbital_desktop.episodes.planners.builtin.climbing import FLOOR, Climbers, heights
-from orbital_desktop.episodes.planners.builtin.prospecting import best_of_each_cell
+from orbital_desktop.episodes.planners.builtin.scouting import best_of_each_cell, flattening
 from orbital_desktop.episodes.tools.clouds import RING, Cloud
 
 BATCH = 8
+_SCOUTS_BEFORE_A_CLIMB = 4 * BATCH
+_SITE = 0.025
+"""A site that was dug loses merit within this distance."""
+
 Facts = dict[str, Any]
 """One flight in a report."""
 
@@ -32,86 +40,103 @@ class Flown(NamedTuple):
             np.array([flight["intervals"]["flown"][1] / horizon for flight in flights]),
         )
 
-    def anchors(self, count: int, speed: float, random: np.random.Generator) -> Floats:
-        merit = np.log(self.lives + 1e-9) + 0.03 * np.maximum(self.heights, -30.0)
-        merit += random.normal(0, 0.1, len(merit))
-        return self.launches[best_of_each_cell(self.launches, merit, 0.05 * speed, random)[:count]]
-
 
 def next_assignment(
-    scenario: Scenario,
-    reports: list[dict[str, Any]],
-    asked: list[Assignment],
-    random: np.random.Generator,
+    scenario: Scenario, physics: Assignment, reports: list[dict[str, Any]], asked: list[Assignment]
 ) -> dict[str, Any]:
-    """Scouting comes first, and then takes turns with climbing the best finds not yet climbed."""
-    flights = [flight for report in reports for flight in report["flown"]]
-    flown, speed = Flown.of(flights, scenario.horizon), escape_speed(scenario)
-    assignment = {"launches": flown.anchors(BATCH, speed, random).tolist()}
-    if len(asked) >= 2 and not (asked[-1].leads and (1 or asked[-2].leads)):
-        climbed = {lead for each in asked for lead in each.leads}
-        finds = best_of_each_cell(flown.launches, flown.heights, 0.01 * speed, random)
-        leads = [tuple(flown.launches[n].tolist()) for n in finds if flown.heights[n] > FLOOR]
-        assignment["leads"] = [lead for lead in leads if lead not in climbed][:3]
-    return assignment
+    """`asked` holds the assignments of the investigations that gave these reports."""
+    if len(asked) < len(physics.regions):
+        region = physics.regions[len(asked)]
+        inside = [launch for launch in physics.launches if region.holds(launch)]
+        return {"regions": [region], "launches": inside or physics.launches}
+    each = [Flown.of(report["flown"], scenario.horizon) for report in reports]
+    flown = Flown(*map(np.concatenate, zip(*each, strict=True)))
+    merit = np.log(flown.lives + 1e-9) + 0.03 * np.maximum(flown.heights, -30.0)
+    speed = escape_speed(scenario)
+    for earlier, result in zip(asked, each, strict=True):
+        if not earlier.regions:
+            for visited in earlier.launches[0], result.launches[result.heights.argmax()]:
+                distance = np.hypot(*(flown.launches - visited).T) / speed
+                # The wide, slight part gives the other direction of travel its turn in the end.
+                merit -= 0.6 * np.exp(-((distance / _SITE) ** 2)) + 0.03 * np.exp(-2 * distance**2)
+    last = each[-1]
+    top = int(last.heights.argmax())
+    rising = top >= len(last.heights) - 2 * BATCH and last.heights[top] > flown.heights.max() - 1
+    leads = [last.launches[top].tolist()] if rising and not asked[-1].regions else []
+    return {"launches": [flown.launches[merit.argmax()].tolist()], "leads": leads}
 
 
 class Walk:
     """One investigation's state, which follows from the batches that were reported to it."""
 
     def __init__(self, scenario: Scenario, assignment: Assignment) -> None:
-        self._assignment, self._horizon = assignment, scenario.horizon
-        self._speed, leads = escape_speed(scenario), np.reshape(assignment.leads, (-1, 2))
-        self._climbers = Climbers.at(leads, np.full(len(leads), FLOOR), 3e-4 * self._speed)
-        self._flights: list[Facts] = []
+        self._scenario, self._assignment, self._speed = scenario, assignment, escape_speed(scenario)
+        self._climbers = Climbers.at(np.reshape(assignment.leads, (-1, 2)), FLOOR, self._speed)
+        self._scouts: list[Facts] = []
+        self._unclimbed = 0
 
     def batch(self, random: np.random.Generator) -> tuple[list[list[float]], str]:
         """The next launches, and what they are for."""
         if len(self._climbers.top):
-            return self._ring().tolist(), "Measure the slope and curvature of S round this launch."
-        starts = self._assignment.launches
-        if not self._flights:
-            return [list(start) for start in starts], "Fly the launches to start from."
-        anchors = Flown.of(self._flights, self._horizon).anchors(4, self._speed, random)
-        first = len(starts) < BATCH
+            ring = self._climbers.centre[0] + RING @ self._climbers.axes[0]
+            return ring.tolist(), "Measure the slope and curvature of S round this launch."
+        regions = self._assignment.regions
+        cell, finest, widest = np.multiply(
+            self._speed, (0.05, 0.03, 0.22) if regions else (0.012, 0.003, 0.07)
+        ).tolist()
+        anchors = starts = [list(launch) for launch in self._assignment.launches]
+        if self._scouts:
+            flown, starts = Flown.of(self._scouts, self._scenario.horizon), []
+            rows = best_of_each_cell(flown.launches, flown.lives, cell, random)
+            anchors = flown.launches[rows[:3]].tolist()
         cloud = Cloud(
-            centres=anchors.tolist(),
-            spread=(0.01 * self._speed, (0.2 if first else 0.1) * self._speed),
-            size=BATCH,
+            centres=anchors,
+            spread=(finest, widest),
+            size=BATCH - len(starts),
             seed=int(random.integers(2**31)),
-            regions=self._assignment.regions,
-            in_regions=4 if first else 0,
+            flatten=flattening(self._scenario),
+            regions=regions,
+            in_regions=len(regions),
         )
-        return cloud.launches().tolist(), "Scout near the longest lives."
-
-    def _ring(self) -> Floats:
-        return np.asarray(self._climbers.centre[0] + RING @ self._climbers.axes[0])
+        return starts + cloud.launches().tolist(), "Scout near the longest lives."
 
     def learn(self, flights: list[Facts], best: float) -> None:
-        self._flights += flights
-        if not len(self._climbers.top):
+        if len(self._climbers.top):
+            self._climb(flights, best)
             return
-        first, others = self._climbers.take(slice(1)), self._climbers.take(slice(1, None))
-        summit = math.log(max(best, 0.03 * self._horizon))
+        self._scouts += flights
+        recent = self._scouts[self._unclimbed :]
+        if not self._assignment.regions and len(recent) >= _SCOUTS_BEFORE_A_CLIMB:
+            flown = Flown.of(recent, self._scenario.horizon)
+            rows = np.argsort(-(flown.heights + 8 * flown.lives), kind="stable")[:2]
+            rows = rows[flown.heights[rows] > math.log(1.5e-4 * self._scenario.horizon)]
+            if len(rows):
+                self._climbers = Climbers.at(flown.launches[rows], flown.heights[rows], self._speed)
+                self._unclimbed = len(self._scouts)
+
+    def _climb(self, flights: list[Facts], best: float) -> None:
+        horizon = self._scenario.horizon
+        first, climbers = self._climbers.take(slice(1)), self._climbers.take(slice(1, None))
         if len(flights) == len(RING):
-            ring = Flown.of(flights, self._horizon)
-            guide = _one_cycle(flights) if 1 else None
-            others = others.join(
-                first.step(ring.launches[None], ring.heights[None], summit + 0.3, guide)
+            ring, to_beat = Flown.of(flights, horizon), max(best, 0.03 * horizon)
+            stepped = first.step(
+                ring.launches[None], ring.heights[None], to_beat, _one_cycle(flights)
             )
-        promise = np.where(others.age < 1, math.inf, others.height + 3 * others.pace)
-        going = (others.stale < 3) & ((others.age < 3) | (others.pace > 0.03))
+            climbers = climbers.join(stepped)
+        rise = climbers.pace + climbers.hope
+        promise = climbers.height + rise
+        worthy = (climbers.stale < 3) & (rise > 0.06) & (promise > heights(np.array(best)) - 1)
         order = np.argsort(-promise, kind="stable")
-        self._climbers = others.take(order[going[order]])
+        self._climbers = climbers.take(order[(worthy | (climbers.age < 2))[order]])
 
 
 def _one_cycle(ring: list[Facts]) -> Floats | None:
     """Minus the mismatch of the centre's closest cycle, while that cycle is still far from
     repeating. It stays quadratic where log S bends from one cycle to another."""
     mismatches = ring[0]["mismatches"]
-    if not mismatches or min(mismatches) < 2.0:
+    if not mismatches or min(mismatches) < 2:
         return None
     cycle = int(np.argmin(mismatches))
     if any(len(flight["mismatches"]) <= cycle for flight in ring):
         return None
-    return np.maximum([[-flight["mismatches"][cycle] for flight in ring]], FLOOR)
+    return np.asarray(np.maximum([[-flight["mismatches"][cycle] for flight in ring]], FLOOR))
