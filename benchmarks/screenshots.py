@@ -39,22 +39,26 @@ def main(folder, everything):
                     take(f"{name}-{look}-{size[0]}", look, size)
             if name == "scenario_01":
                 best = session.run.best
-                session.pick([best.flight.id, *(seen.id for seen in best.without.values())][:2])
-                take("window-light", "light", (1366, 768), 1, ("Scenario", "Observations"))
+                session.pick([best.flight.id, best.without["forcing"].id])
+                take("window-light", "light", (1366, 768), 0.2, ("Scenario", "Observations"))
         take("window")
         commands["rotating"].trigger()
-        views.feed_ensemble()
-        views.ensemble.fly()
-        take("window-rotating", panels=("Robustness", "Episodes"))
         if everything:
             views.episodes.pages.setCurrentIndex(1)
             take("panels", "light", (1366, 768), panels=("Poincaré", "Episodes"))
-            views.map.layers.activated.emit(2)
-            views.history.scale.activated.emit(1)
+            for box, index in (views.map.layers, 1), (views.history.scale, 1):
+                box.setCurrentIndex(index)
+                box.activated.emit(index)
             take("layers", size=(1366, 768))
-            take("ensemble", size=(1366, 768), panels=("Robustness", "Episodes", "Scenario"))
-        commands["home"].trigger()
-        take("window-start", size=(1366, 768))
+        window.open_scenario("earth_moon_dro")
+        settle(window)
+        views.orbit.whole_region()
+        views.feed_ensemble()
+        views.ensemble.fly()
+        take("window-rotating", size=(1366, 768), panels=("Robustness",))
+        if everything:
+            commands["home"].trigger()
+            take("start", size=(1366, 768))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import TracebackType
 
 import shiboken6
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QSize, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
@@ -95,6 +95,7 @@ def main(
         QTimer.singleShot(50, window, window.show_start_page)
     shutter = QTimer(window, interval=400)
     if screenshot:
+        window.resize(window.size().expandedTo(QSize(1366, 768)))
         window.session.failed.connect(errors.append)
         shutter.timeout.connect(photograph)
         shutter.start()

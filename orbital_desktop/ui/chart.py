@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
-from PySide6.QtCore import QCoreApplication, QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap, QTransform
 
 from orbital_desktop.engine.flight import Floats
@@ -31,6 +31,10 @@ class Chart(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.setAcceptDrops(False)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.scene().changed.connect(self._spoil)
+
+    def sizeHint(self) -> QSize:
+        """Small, so that a chart takes the room that is left, and never makes a panel scroll."""
+        return QSize(240, 120)
 
     def add_plot(self, x_label: str, y_label: str) -> Any:
         plot = self.addPlot(enableMenu=False)

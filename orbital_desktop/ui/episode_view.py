@@ -29,13 +29,15 @@ class EpisodeView(QSplitter):
     def __init__(self, session: Session) -> None:
         super().__init__(childrenCollapsible=False)
         self._session, self._syncing, self._taken = session, False, 0
+        self._unmarked = False
+        """Whether the selection's turn was not yet in the tree when it was looked for."""
         self._episodes: dict[int, QTreeWidgetItem] = {}
         self._turns: dict[tuple[int, int | None], QTreeWidgetItem] = {}
-        self.tree = QTreeWidget(uniformRowHeights=True, indentation=12)
+        self.tree = widgets.having(QTreeWidget(), uniformRowHeights=True, indentation=10)
         self.tree.setHeaderLabels(["Episode or turn", "Gain"])
         self.tree.header().setStretchLastSection(False)
         self.tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.tree.header().resizeSection(1, self.fontMetrics().horizontalAdvance("+8.8e-88") + 8)
+        self.tree.header().resizeSection(1, self.fontMetrics().horizontalAdvance("+8e-88") + 14)
         self.details = QPlainTextEdit(readOnly=True)
         self.details.setPlaceholderText("A study's questions and answers will appear here.")
         for view in self.tree, self.details:
@@ -49,7 +51,7 @@ class EpisodeView(QSplitter):
         self.pages.addTab(widgets.holding(gains), "Gains")
         self.addWidget(self.tree)
         self.addWidget(self.pages)
-        self.setSizes([210, 250])
+        self.setSizes([250, 210])
         self.update_soon = widgets.Deferred(self.tree.viewport(), self._grow, 40)
         self._marking = widgets.Deferred(self.tree.viewport(), self._mark, 120)
         self._plotting = widgets.Deferred(self.chart.viewport(), self._plot_gains, 100)
@@ -85,6 +87,8 @@ class EpisodeView(QSplitter):
         self._plotting.ask()
         if self._taken < len(events):
             self.update_soon.ask()
+        elif self._unmarked:
+            self._marking.ask()
 
     def _add(self, event: Event, index: int) -> None:
         if isinstance(event, Opened):
@@ -111,6 +115,7 @@ class EpisodeView(QSplitter):
         self._syncing = False
 
     def _mark(self) -> None:
+        self._unmarked = bool(self._session.run and self._taken < len(self._session.run.events))
         run, place = self._session.run, self._session.place
         if (
             run
@@ -171,4 +176,4 @@ class EpisodeView(QSplitter):
 
 
 def _gain(turn: Turn) -> str:
-    return f"+{turn.gain:.2g}" if turn.gain else ""
+    return format(turn.gain, "+.2g" if turn.gain >= 0.01 else "+.0e") if turn.gain else ""

@@ -32,8 +32,12 @@ class Exporter(QWidget):
         self.written: Path | None = None
         self.words, self.bar = widgets.label(style="muted"), QProgressBar(textVisible=False)
         self.bar.setFixedWidth(140)
-        self.cancel = QToolButton(text="Cancel", toolTip="Stop, and write nothing")
-        self.reveal = QToolButton(text="Show folder", toolTip="Open the folder that holds it")
+        self.cancel = widgets.having(
+            QToolButton(), text="Cancel", toolTip="Stop, and write nothing"
+        )
+        self.reveal = widgets.having(
+            QToolButton(), text="Show folder", toolTip="Open the folder that holds it"
+        )
         self.setLayout(widgets.row(self.words, self.bar, self.cancel, self.reveal))
         self.cancel.clicked.connect(self._cancel)
         self.reveal.clicked.connect(self._reveal)

@@ -97,7 +97,7 @@ class FlightPanel(QWidget):
         self.score.setText(
             "No score" if flight.score is None else f"S = {widgets.score_text(flight.score)}"
         )
-        self.ending.setText(f"{flight.outcome.words.capitalize()} at t = {flight.end_time:.4g}")
+        self.ending.setText(f"{flight.outcome.words.capitalize()}\nat t = {flight.end_time:.4g}")
         scope = flight.conditions.describe(base_conditions(session.scenario))
         recorded = "" if track.observation else ", in no record"
         self.scope.setText(scope[0].upper() + scope[1:] + recorded)

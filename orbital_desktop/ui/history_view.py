@@ -85,7 +85,7 @@ class HistoryView(QWidget):
             heights, best = np.log10(np.maximum(heights, floor)), np.log10(np.maximum(best, floor))
         self.points, below = np.column_stack([order, heights]), scores < floor
         self.plot.clear()
-        self.plot.getAxis("left").setLogMode(self.logarithmic)
+        self.plot.getAxis("left").setLabel("log<sub>10</sub> S" if self.logarithmic else "score S")
         entries = []
         blue, grey = theme.tint(PATH_COLOURS[0], 0.9), theme.pen(look.muted)
         for chosen, fill, edge, symbol, entry in (

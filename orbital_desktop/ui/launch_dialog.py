@@ -56,12 +56,15 @@ class LaunchDialog(QDialog):
     def __init__(self, parent: QWidget, launch: Launch, *, resuming: bool = False) -> None:
         from orbital_desktop.planning import PLANNERS
 
-        super().__init__(parent, windowTitle="Resume the study" if resuming else "New study")
+        super().__init__(parent)
+        self.setWindowTitle("Resume the study" if resuming else "New study")
         self.launch, settings = launch, launch.settings
         self.inputs: dict[str, QLineEdit] = {}
         self.errors: dict[str, QLabel] = {}
         self._form = form = QFormLayout(verticalSpacing=6)
-        self.planner = QComboBox(toolTip="The built-in planner needs no key and no network")
+        self.planner = widgets.having(
+            QComboBox(), toolTip="The built-in planner needs no key and no network"
+        )
         for name in PLANNERS:
             self.planner.addItem(PLANNER_NAMES.get(name, name), name)
         self.planner.setCurrentIndex(max(self.planner.findData(settings.planner), 0))
@@ -78,7 +81,9 @@ class LaunchDialog(QDialog):
         form.addRow(label("Budget", "heading"))
         for key, (title, tip) in _BUDGETS.items():
             self._add(key, title, tip, getattr(launch.budgets, key), "no limit")
-        self.folder = QLineEdit(str(launch.folder), toolTip="Each study gets a new file here")
+        self.folder = widgets.having(
+            QLineEdit(str(launch.folder)), toolTip="Each study gets a new file here"
+        )
         browse = QPushButton("Choose…", autoDefault=False)
         browse.clicked.connect(self._browse)
         if not resuming:
@@ -100,7 +105,7 @@ class LaunchDialog(QDialog):
 
     def _add(self, key: str, title: str, tip: str, value: object, blank: str) -> None:
         text = "" if value is None else str(value)
-        self.inputs[key] = QLineEdit(text, placeholderText=blank, toolTip=tip)
+        self.inputs[key] = widgets.having(QLineEdit(text, placeholderText=blank), toolTip=tip)
         self.errors[key] = label(style="error", wrap=True)
         self._form.addRow(title, self.inputs[key])
         self._form.addRow("", self.errors[key])
@@ -128,7 +133,8 @@ class LaunchDialog(QDialog):
             "surveys": self.surveys.isChecked(),
             "models": {"REASONING": {"model": texts[_MODEL].strip() or None}},
         }
-        limits, problems = {key: widgets.typed(texts[key]) for key in _BUDGETS}, {}
+        limits = {key: widgets.typed(texts[key]) for key in _BUDGETS}
+        problems: dict[str, str] = {}
         for record, data in (Settings, chosen), (Budgets, limits):
             try:
                 record.parse(data, "options")

@@ -41,7 +41,8 @@ _NAVIGATION = {getattr(Qt.Key, f"Key_{name}") for name in ("Up", "Down", "Home",
 
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
-        super().__init__(acceptDrops=True)
+        super().__init__()
+        self.setAcceptDrops(True)
         store = preferences.store()
         theme.apply(theme.THEMES.get(str(store.value("theme")), theme.of_the_system()))
         self.session = session = Session(self)
@@ -83,7 +84,7 @@ class MainWindow(QMainWindow):
             for name in ("home", "edit", "run", "options", "pause", "resume", "stop", "theme")
         }
         self.buttons["run"].setObjectName("primary")
-        export = self.buttons["export"] = QToolButton(text="Export")
+        export = self.buttons["export"] = widgets.having(QToolButton(), text="Export")
         export.setToolTip("Figures, movies, tables, bundles and reports")
         export.setMenu(self.menus["Export"])
         export.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
@@ -242,7 +243,9 @@ class MainWindow(QMainWindow):
         self._enable()
 
     def show_start_page(self) -> None:
-        self._show_page(home=True)
+        """Unless something has been opened in the meantime."""
+        if not self.session.is_open:
+            self._show_page(home=True)
 
     def _name_what_is_open(self) -> None:
         scenario, run = self.session.scenario, self.session.run
@@ -375,7 +378,10 @@ class MainWindow(QMainWindow):
         if self.views.editor.unsaved and not self._may_close:
             event.ignore()
             leave = self.close_without_asking
-            answers = {"Save…": partial(self._save_scenario, leave), "Discard": leave}
+            answers: dict[str, Callable[[], object]] = {
+                "Save…": partial(self._save_scenario, leave),
+                "Discard": leave,
+            }
             dialogs.ask(self, "The scenario has changes that are not saved.", answers)
             return
         preferences.store().setValue("geometry", self.saveGeometry())

@@ -47,6 +47,7 @@ class MapView(QWidget):
         self._ids: list[int] = []
         self._seen, self._whole = 0, True
         self._images: list[Any] = []
+        self._met: set[str] = set()
         self._saved: Sheet | None = None
         self._flown_under: Conditions | None = None
         self.marks = chart.dots([], 5, QColor("white"), theme.pen("black", 0.8))
@@ -65,7 +66,7 @@ class MapView(QWidget):
             "Which of the study's launches lie on top. Large surveys are sampled.",
             lambda _: self.marking.ask(),
         )
-        self.home = QToolButton(toolTip="Show the whole map")
+        self.home = widgets.having(QToolButton(), toolTip="Show the whole map")
         self.home.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.legend, self.readout = widgets.Legend(), widgets.label(_HINT, "muted")
         self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -139,7 +140,7 @@ class MapView(QWidget):
         self.overlays.setVisible(session.run is not None)
         self._mark()
         if session.scenario.digest != self._problem:
-            self._problem, self.sheets = session.scenario.digest, []
+            self._problem, self.sheets, self._met = session.scenario.digest, [], set()
             self.computing.cancel()
             self._colour()
             self.show_whole()
@@ -201,7 +202,9 @@ class MapView(QWidget):
     def _write_legend(self) -> None:
         entries = []
         if self.layer == "outcome" and self.sheet:
-            met = [each for each in OUTCOMES if each in self.sheet.survey.outcome_counts()]
+            # It only grows: a key that changed with each pass would resize the map, and restart it.
+            self._met |= self.sheet.survey.outcome_counts().keys()
+            met = [each for each in OUTCOMES if each in self._met]
             entries = [("\N{BLACK SQUARE}", OUTCOME_COLOURS[each], each.words) for each in met]
         if self._saved and self._flown_under:
             scope = self._flown_under.describe(base_conditions(self._session.scenario))
@@ -280,7 +283,7 @@ class MapView(QWidget):
             words = OUTCOMES[sheet.survey.outcome_code[index]].words
         if number := self._saved_at(place):
             words = f"observation {number}"
-        self.readout.setText("({:.4g}, {:.4g}): {}".format(*launch, words))
+        self.readout.setText(f"({launch[0]:.4g}, {launch[1]:.4g}): {words}")
 
     def _paint(self, painter: QPainter) -> None:
         area, look = self.chart.frame(self.plot), theme.current()

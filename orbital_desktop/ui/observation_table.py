@@ -87,8 +87,9 @@ class Observations(QAbstractTableModel):
 
 class ObservationTable(QTableView):
     def __init__(self, session: Session) -> None:
-        super().__init__(showGrid=False, alternatingRowColors=True, wordWrap=False)
-        self._session, self._syncing = session, False
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setAlternatingRowColors(True)
+        self._session, self._syncing, self._missed = session, False, False
         self.observations = Observations(session)
         self.setModel(self.observations)
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -113,7 +114,8 @@ class ObservationTable(QTableView):
         session.selected.connect(self._marking.ask)
 
     def _picked_ids(self) -> list[int]:
-        spans = self.selectionModel().selection()
+        selection = self.selectionModel().selection()
+        spans = (selection.at(index) for index in range(selection.count()))
         rows = (row for span in spans for row in range(span.top(), span.bottom() + 1))
         return [self.observations.rows[row].id for row in rows]
 
@@ -122,10 +124,12 @@ class ObservationTable(QTableView):
             self._session.pick(list(dict.fromkeys(ids)))
 
     def _mark_in_place(self) -> None:
-        self._mark(scroll=False)
+        """New rows do not scroll the table, unless the selection is among them."""
+        self._mark(scroll=self._missed)
 
     def _mark(self, scroll: bool = True) -> None:
         ids, model = self._session.observation_ids, self.observations
+        self._missed = any(number not in model.row_of for number in ids)
         if sorted(ids) == sorted(self._picked_ids()):
             return
         selection, flags = QItemSelection(), QItemSelectionModel.SelectionFlag
@@ -138,4 +142,6 @@ class ObservationTable(QTableView):
         if places:
             self.selectionModel().setCurrentIndex(places[0], flags.NoUpdate)
         self.setAutoScroll(True)
+        if places and scroll:
+            self.scrollTo(places[0], QTableView.ScrollHint.PositionAtCenter)
         self._syncing = False

@@ -216,6 +216,7 @@ def _ship(painter: QPainter, stage: Stage, path: Shown, index: int) -> None:
                 pull *= 0.11 * stage.size * min(1, 2.5 / abs(pull))
                 _arrow(painter, place, pull, QColor(layer.colour), 2)
     velocity = 0.5 * stage.speed_scale * complex(_on_screen(state[2:]))
+    velocity *= min(1, 0.2 * stage.size / (abs(velocity) or 1))
     _arrow(painter, place, velocity, QColor(look.text), 1.3)
     painter.setPen(theme.pen(look.base, 1, 1.5))
     painter.setBrush(QColor(colour))

@@ -135,7 +135,7 @@ class OrbitView(chart.Chart):
         if key != self._scenery[0]:
             self._scenery = key, self._swap(self._scenery[1], self._scenery_items(), -2)
         curves = [
-            chart.curve(*path.states[:, :2].T, theme.pen(track_colour(index), 0.75))
+            _line(path.states, theme.pen(track_colour(index), 0.8, 1))
             for index, path in enumerate(self.paths)
         ]
         if self.shows_structure and self.paths:
@@ -157,7 +157,7 @@ class OrbitView(chart.Chart):
     def _draw_earlier(self) -> None:
         flights, line = self._session.earlier, theme.pen(FAINT_COLOUR, 0.22)
         shown = (paths_shown.shown_path(each, self.axes, _EARLIER_STATES)[1] for each in flights)
-        curves = [chart.curve(*states[:, :2].T, line) for states in shown]
+        curves = [_line(states, line) for states in shown]
         self._earlier = self._swap(self._earlier, curves, -1)
         self._write_legend()
 
@@ -173,7 +173,7 @@ class OrbitView(chart.Chart):
             if offset and not self._session.rotating:
                 items.append(_circle(abs(offset), theme.pen(colour, 0.45)))
         if conditions.spatial_box and not self.axes.speed:
-            items.append(chart.curve(*orbit_painting.box_corners(conditions.spatial_box).T, limit))
+            items.append(_line(orbit_painting.box_corners(conditions.spatial_box), limit))
         if self.shows_structure:
             points = _lagrange_points(gravity)
             items.append(chart.dots(list(points.values()), 8, QColor(look.warning), symbol="x"))
@@ -249,6 +249,10 @@ class OrbitView(chart.Chart):
         if not self.dragging:
             super().mouseReleaseEvent(event)
         self.dragging = False
+
+
+def _line(points: Floats, pen: Any) -> Any:
+    return chart.curve(points[:, 0], points[:, 1], pen)
 
 
 def _circle(radius: float, line: Any) -> QGraphicsEllipseItem:

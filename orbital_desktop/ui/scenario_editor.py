@@ -48,13 +48,16 @@ class ScenarioEditor(QWidget):
         super().__init__()
         self._session, self.history, self._applying = session, history, False
         self.draft = Draft(fields.texts_of(session.scenario), session.scenario, None)
+        self._touched = False
         self.inputs: dict[str, QLineEdit] = {}
         self.errors: dict[str, QLabel] = {}
         self.removers: list[QPushButton] = []
         self.kind = widgets.choice(
             _KINDS, "One mass at the origin, or two in orbit", self._set_kind
         )
-        self.add_term = QPushButton("Add a term", toolTip="An acceleration of your own")
+        self.add_term = widgets.having(
+            QPushButton("Add a term"), toolTip="An acceleration of your own"
+        )
         self.add_term.clicked.connect(self._add_term)
         self.status = label(style="muted", wrap=True)
         self._form, self._terms = _form(), _form()
@@ -78,15 +81,13 @@ class ScenarioEditor(QWidget):
         edited = self.draft.texts != fields.texts_of(self.draft.base) or not self.draft.path
         return edited and self._session.is_open and self._session.run is None and self._touched
 
-    _touched = False
-
     def _add_entry(self, form: QFormLayout, entry: fields.Entry) -> None:
         tip = f"{entry.tip}\n({entry.key})"
         if entry.key == KIND:
             form.addRow(label(entry.label, tip=tip), self.kind)
         else:
             for key in entry.keys:
-                field = self.inputs[key] = QLineEdit(toolTip=tip, minimumWidth=40)
+                field = self.inputs[key] = widgets.having(QLineEdit(), toolTip=tip, minimumWidth=40)
                 field.setAccessibleName(key)
                 field.editingFinished.connect(lambda key=key: self._typed(key))
             parts = row(*(self.inputs[key] for key in entry.keys), spacing=4)

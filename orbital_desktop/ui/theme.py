@@ -83,6 +83,7 @@ QScrollBar::handle:horizontal {{ min-width: 24px; }}
 QScrollBar::handle:hover {{ background: {muted}; }}
 QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
 QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
+QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
 QToolTip {{ background: {raised}; color: {text}; border: 1px solid {line}; padding: 4px; }}
 QLabel#muted {{ color: {muted}; }}
 QLabel#heading {{ color: {muted}; font-weight: 600; padding-top: 6px; qproperty-indent: 0; }}
@@ -138,7 +139,10 @@ def tint(colour: str | QColor, opacity: float = 1.0) -> QColor:
 def pen(colour: str, opacity: float = 1.0, width: float = 0, *, dashed: bool = False) -> QPen:
     """A width of 0 is one pixel of the screen, which Qt draws some thirty times faster."""
     style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
-    line = QPen(tint(colour, opacity), width, style, Qt.PenCapStyle.FlatCap)
+    # A cosmetic pen counts the screen's own pixels, which may be finer than the layout's.
+    ratio = QGuiApplication.primaryScreen().devicePixelRatio()
+    opacity = opacity if width else min(opacity * ratio, 1)
+    line = QPen(tint(colour, opacity), width * ratio, style, Qt.PenCapStyle.FlatCap)
     line.setCosmetic(True)
     return line
 

@@ -54,7 +54,7 @@ class TimePlots(chart.Chart):
             plot.setXRange(clock.start, end, padding=0.01)
         for index, flight in enumerate(self.drawn):
             (times, states), colour = thinned(flight, _STATES), track_colour(index)
-            line = theme.pen(colour)
+            line = theme.pen(colour, 1, 1)
             radius.addItem(chart.curve(times, np.hypot(*states[:, :2].T), line))
             speed.addItem(chart.curve(times, np.hypot(*states[:, 2:].T), line))
             ends = np.repeat([times[0], *flight.cycles[:, 0], flight.end_time], 2)[1:-1]

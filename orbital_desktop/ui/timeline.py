@@ -23,7 +23,8 @@ class Scrubber(QSlider):
     """Jumps to a click, where a plain slider would only step toward it."""
 
     def __init__(self, tip: str) -> None:
-        super().__init__(Qt.Orientation.Horizontal, focusPolicy=Qt.FocusPolicy.NoFocus)
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setToolTip(tip)
         self.setAccessibleName(tip)
         self.setMinimumSize(60, 20)

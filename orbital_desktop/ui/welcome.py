@@ -34,15 +34,15 @@ def offered_scenarios() -> dict[str, Scenario]:
 
 class Card(QAbstractButton):
     def __init__(self, scenario: Scenario) -> None:
-        super().__init__(cursor=Qt.CursorShape.PointingHandCursor)
-        self.scenario, self.flight = scenario, None
+        super().__init__()
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.scenario = scenario
+        self.flight: Flight | None = None
         self.setText(scenario.name)
         self.setToolTip(f"Open {scenario.id} and fly a launch")
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setMinimumSize(150, 230)
-
-    flight: Flight | None
 
     def sizeHint(self) -> QSize:
         return QSize(240, 280)
@@ -94,7 +94,7 @@ class Welcome(QWidget):
         self.cards = {name: Card(scenario) for name, scenario in scenarios.items()}
         for name, card in self.cards.items():
             card.clicked.connect(lambda _=False, name=name: self.scenario_chosen.emit(name))
-        self.recent = QListWidget(frameShape=QFrame.Shape.NoFrame, spacing=3)
+        self.recent = widgets.having(QListWidget(), frameShape=QFrame.Shape.NoFrame, spacing=3)
         self.recent.setFixedHeight(132)
         self.recent.setStyleSheet("QListWidget { background: transparent; }")
         self.recent.setCursor(Qt.CursorShape.PointingHandCursor)

@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QAction
@@ -21,8 +21,17 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+_Widget = TypeVar("_Widget", bound=QWidget)
 Part = QWidget | QLayout | None
 """None is a stretch."""
+
+
+def having(widget: _Widget, **properties: object) -> _Widget:
+    """Sets Qt properties by name. PySide's constructors can too, but its type stubs cannot."""
+    for name, value in properties.items():
+        known = widget.setProperty(name, value)
+        assert known, name
+    return widget
 
 
 def label(text: str = "", style: str = "", *, wrap: bool = False, tip: str = "") -> QLabel:
@@ -53,7 +62,7 @@ def button(action: QAction, *, text: bool = True) -> QToolButton:
 
 def choice(options: Mapping[str, Any], tip: str, chosen: Callable[[Any], object]) -> QComboBox:
     """A click leaves the keys with the timeline; Tab reaches it."""
-    box = QComboBox(focusPolicy=Qt.FocusPolicy.TabFocus, toolTip=tip)
+    box = having(QComboBox(), focusPolicy=Qt.FocusPolicy.TabFocus, toolTip=tip)
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
     for text, value in options.items():
         box.addItem(text, value)
@@ -62,7 +71,9 @@ def choice(options: Mapping[str, Any], tip: str, chosen: Callable[[Any], object]
 
 
 def switch(text: str, tip: str, switched: Callable[[bool], object], on: bool = False) -> QCheckBox:
-    box = QCheckBox(text.replace("&", "&&"), focusPolicy=Qt.FocusPolicy.TabFocus, toolTip=tip)
+    box = having(
+        QCheckBox(text.replace("&", "&&")), focusPolicy=Qt.FocusPolicy.TabFocus, toolTip=tip
+    )
     box.setChecked(on)
     box.clicked.connect(lambda: switched(box.isChecked()))
     return box
@@ -117,7 +128,7 @@ def holding(layout: QLayout) -> QWidget:
 
 
 def scrolling(widget: QWidget) -> QScrollArea:
-    area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+    area = having(QScrollArea(widgetResizable=True), frameShape=QFrame.Shape.NoFrame)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setWidget(widget)
     return area
@@ -135,7 +146,7 @@ class Legend(QLabel):
         self.setText(
             "&nbsp;&nbsp;&nbsp; ".join(
                 f"<span style='color: {colour}'>{symbol}</span>&nbsp;"
-                + html.escape(meaning).replace(" ", "&nbsp;")
+                + html.escape(meaning).replace(" ", "&nbsp;").replace("-", "&#8209;")
                 for symbol, colour, meaning in entries
             )
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtGui import QAction, QShowEvent, QUndoStack
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
@@ -51,7 +51,7 @@ class Workspace(QMainWindow):
         centre.setStretch(1, 1)
         self.setCentralWidget(widgets.holding(centre))
         self.setContentsMargins(4, 0, 4, 0)
-        panels = {
+        panels: dict[str, QWidget] = {
             "Flight": widgets.scrolling(self.flight),
             "Scenario": self.editor,
             "Velocity map": self.map,
@@ -62,7 +62,9 @@ class Workspace(QMainWindow):
             "Episodes": self.episodes,
             "Time plots": self.times,
         }
-        self.docks = {name: QDockWidget(name, self, objectName=name) for name in panels}
+        self.docks = {
+            name: widgets.having(QDockWidget(name, self), objectName=name) for name in panels
+        }
         for name, dock in self.docks.items():
             dock.setWidget(panels[name])
             dock.topLevelChanged.connect(self._dress)
@@ -83,8 +85,11 @@ class Workspace(QMainWindow):
             self.ensemble.set_launch(session.scenario, *launch, session.scenario_path)
 
     def reveal(self, name: str) -> None:
-        self.docks[name].show()
-        self.docks[name].raise_()
+        dock = self.docks[name]
+        dock.show()
+        dock.raise_()
+        # Just after start-up the tabs are not laid out yet, and raising has no effect.
+        QTimer.singleShot(0, dock, dock.raise_)
 
     def set_arranging(self, on: bool) -> None:
         self._arranging = on

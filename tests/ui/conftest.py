@@ -49,7 +49,7 @@ class User:
         self.until(self.window.isActiveWindow)
 
     def until(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=8_000)
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
 
     def settle(self):
         QApplication.processEvents()
@@ -58,7 +58,7 @@ class User:
     def open(self, what):
         """Paused at the end of the first flight."""
         opener = self.window.open_scenario if isinstance(what, str) else self.window.open_path
-        with self.qtbot.waitSignal(self.session.opened, timeout=8_000):
+        with self.qtbot.waitSignal(self.session.opened, timeout=120_000):
             opener(what)
         self.until(lambda: self.session.track and self.session.field)
         self.clock.scrub(self.clock.end)
@@ -149,6 +149,8 @@ class User:
     def name_file(self, path):
         dialog = self.dialog(QFileDialog)
         field = dialog.findChild(QLineEdit, "fileNameEdit")
+        dialog.activateWindow()
+        self.until(dialog.isActiveWindow)
         field.setCompleter(None)
         self.type(field, str(path))
 

@@ -55,7 +55,10 @@ def test_a_trial_is_exported_and_replaced_only_on_a_yes(user, tmp_path):
     (path := tmp_path / "paths.csv").write_text("mine")
 
     def reply(answer):
-        user.click(QApplication.activeModalWidget().button(QMessageBox.StandardButton[answer]))
+        if isinstance(box := QApplication.activeModalWidget(), QMessageBox):
+            user.click(box.button(QMessageBox.StandardButton[answer]))
+        else:
+            QTimer.singleShot(10, user.window, partial(reply, answer))
 
     user.menu("export_paths")
     for answer in "No", "Yes":

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
@@ -187,7 +187,7 @@ def test_a_file_without_its_journal_says_what_is_missing(user, feed, tmp_path):
 def drop(user, path):
     data, held = QMimeData(), (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
     data.setUrls([QUrl.fromLocalFile(str(path))])
-    enter = QDragEnterEvent(QPoint(9, 9), Qt.DropAction.CopyAction, data, *held)
+    enter = QDragEnterEvent(QPointF(9, 9), Qt.DropAction.CopyAction, data, *held)
     QApplication.sendEvent(user.window, enter)
     assert enter.isAccepted()
     QApplication.sendEvent(
