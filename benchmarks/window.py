@@ -4,7 +4,6 @@ A frame is timed from the move of the cursor until Qt has drawn every widget tha
 """
 
 import gc
-import os
 import subprocess
 import sys
 import time
@@ -48,6 +47,17 @@ def _playback(window, count=200):
     clock = window.session.clock
     clock.pause()
     return _frames(clock.seek, clock.end / 2 + clock.pace / 60 * np.arange(count))
+
+
+def _gaps(window, count=240):
+    """Between the frames of real playback, so that all else on the window's thread counts too."""
+    clock, ticks = window.session.clock, []
+    connection = clock.moved.connect(lambda: ticks.append(time.perf_counter()))
+    while len(ticks) < count:
+        clock.play()
+        wait(200)
+    clock.disconnect(connection)
+    return np.diff(ticks)
 
 
 def _drag(window):
@@ -111,10 +121,13 @@ def _long_run(path, scenario, count):
 
 
 def _tour_memory(window, path, every):
-    """Megabytes at each fifth of the way. The arrays' cache is filled first: it is bounded."""
-    from orbital_desktop.storage import run
+    """Megabytes at each fifth of the way.
 
-    limit, run.CACHE_BYTES = run.CACHE_BYTES, 2 << 20
+    The run's cache of arrays is cut to 2 MB: filling its usual 64 MB would look like a leak.
+    """
+    from orbital_desktop.storage import array_cache
+
+    limit, array_cache.CACHE_BYTES = array_cache.CACHE_BYTES, 2 << 20
     window.open_path(path)
     settle(window)
     sizes, total = [], len(window.tour.stops)
@@ -125,7 +138,7 @@ def _tour_memory(window, path, every):
         if (index + 1) % (total // 5) == 0:
             gc.collect()
             sizes.append(psutil.Process().memory_info().rss / 1e6)
-    run.CACHE_BYTES = limit
+    array_cache.CACHE_BYTES = limit
     return sizes
 
 
@@ -146,7 +159,7 @@ def rows(every=100):
         wait_until(lambda: len(window.tour.stops) > 20)
         window.tour.release()
         session.show_best()
-        during = _playback(window)
+        during = _gaps(window)
         window.conductor.stop()
         settle(window)
         session.show_best()
@@ -155,17 +168,16 @@ def rows(every=100):
         for what, times, target in (
             ("Playback frame", _playback(window), 16),
             ("Scrubbing time", _frames(session.clock.scrub, jumps), 16),
-            ("Playback frame while a study runs", during, 33),
+            ("Frame to frame at 60 Hz while a study runs", during, 33),
             ("A dragged arrow's new orbit", _drag(window), 30),
         ):
             found.append((f"{what}, 95th percentile", _percentile(times), f"{target} ms"))
         steps = _frames(window.tour.go, window.tour.stops[:60])
         found.append(("Stepping to another observation, from disk", _percentile(steps), "none"))
-        if not os.environ.get("ORBITAL_QUICK"):
-            _long_run(folder / "long.h5", window.scenarios["scenario_01"], 10_000)
-            sizes = _tour_memory(window, folder / "long.h5", every)
-            what = f"Memory at each 2,000 of a tour of 10,000 observations, 1 in {every} drawn"
-            found.append((what, ", ".join(f"{size:.0f}" for size in sizes) + " MB", "flat"))
+        _long_run(folder / "long.h5", window.scenarios["scenario_01"], 10_000)
+        sizes = _tour_memory(window, folder / "long.h5", every)
+        what = f"Memory along a tour of 10,000 (1 in {every} drawn, array cache cut to 2 MB)"
+        found.append((what, ", ".join(f"{size:.0f}" for size in sizes) + " MB", "flat"))
     return found
 
 

@@ -73,7 +73,7 @@ class MapView(QWidget):
         controls = row(self.layers, self.overlays, None, self.home)
         self.setLayout(column(controls, self.chart, self.legend, self.readout, margin=4))
         self.layout().setStretch(1, 1)  # type: ignore[union-attr]
-        self.moved = widgets.Deferred(self, self._compute, 60)
+        self.moved = widgets.Deferred(self, self._compute, 25)
         self.marking = widgets.Deferred(self, self._mark, 300)
         self.home.clicked.connect(self.show_whole)
         self.chart.clicked.connect(self._click)
@@ -315,7 +315,9 @@ class MapView(QWidget):
             ticks = np.arange(np.floor(high), low, -np.ceil((high - low) / 5))
         for tick in ticks:
             y = bar.bottom() - (tick - low) / (high - low) * bar.height()
-            text = f"{10.0**tick if layer.logarithmic else tick:.3g}".replace("e-0", "e-")
+            value = 10.0**tick if layer.logarithmic else tick
+            text = format(value, ".0e" if 0 < value < 0.005 or value >= 1e3 else ".3g")
+            text = text.replace("e-0", "e-").replace("e+0", "e")
             painter.drawLine(QPointF(bar.right(), y), QPointF(bar.right() + 2, y))
             painter.drawText(QPointF(bar.right() + 4, y + 4), text)
         painter.save()

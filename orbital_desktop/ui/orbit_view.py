@@ -49,6 +49,7 @@ class OrbitView(chart.Chart):
         self.plot.vb.sigResized.connect(self._fit_again)
         session.opened.connect(self._start_over)
         session.selected.connect(self.redraw)
+        session.preparing.idle.connect(self.repaint_overlay)
         session.earlier_loaded.connect(self._draw_earlier)
         session.restyled.connect(self._restyle)
         session.layers_changed.connect(self.repaint_overlay)
@@ -114,7 +115,7 @@ class OrbitView(chart.Chart):
         if self._fitting is None or self.dragging:
             return
         session, states = self._session, [path.states for path in self.paths]
-        if self._fitting == "region":
+        if self._fitting == "region" or not states:
             extent = paths_shown.whole_region(session.scenario, session.conditions, states)
         else:
             extent = paths_shown.fit_paths(session.scenario, states, self.axes)
@@ -177,6 +178,9 @@ class OrbitView(chart.Chart):
         if self.shows_structure:
             points = _lagrange_points(gravity)
             items.append(chart.dots(list(points.values()), 8, QColor(look.warning), symbol="x"))
+            for name in "L1", "L2", "L3":
+                level = structure.zero_velocity_level(gravity, *points[name])
+                items.append(self._zero_velocity_curve(float(level), 0.3))
             for name, place in points.items():
                 items.append(pg.TextItem(name, look.warning, anchor=(0, 1)))
                 items[-1].setPos(*place)
@@ -185,14 +189,19 @@ class OrbitView(chart.Chart):
     def _forbidden_region(self) -> QGraphicsPathItem:
         scenario, flight = self._session.scenario, self.paths[0].track.flight
         level = structure.jacobi_constant(scenario.gravity, flight.times[0], flight.states[0])
+        item = self._zero_velocity_curve(float(level), 0.8)
+        item.setBrush(theme.tint(theme.current().warning, 0.12))
+        return item
+
+    def _zero_velocity_curve(self, level: float, opacity: float) -> QGraphicsPathItem:
+        scenario = self._session.scenario
         contours = _levels(scenario.gravity, 2.5 * circular_orbit(scenario)[0])
         outline = QPainterPath()
         if 0 < level < math.inf:
-            for loop in contours.lines(float(level)):
+            for loop in contours.lines(level):
                 outline.addPath(pg.arrayToQPath(*loop.T))
         item = QGraphicsPathItem(outline)
-        item.setPen(theme.pen(theme.current().warning, 0.7))
-        item.setBrush(theme.tint(theme.current().warning, 0.1))
+        item.setPen(theme.pen(theme.current().warning, opacity))
         return item
 
     def _write_legend(self) -> None:
@@ -217,6 +226,9 @@ class OrbitView(chart.Chart):
         if stage.zoom <= 0:
             return
         orbit_painting.paint(painter, stage, self.paths, self._gripped)
+        if not self.paths and self._session.preparing.busy:
+            above = stage.area.adjusted(0, 0, 0, -stage.area.height() / 2)
+            chart.notice(painter, above, "Getting the solver ready. The first time takes a while.")
         box = painter.boundingRect(stage.area.adjusted(8, 0, 0, 0), 0, words)
         painter.fillRect(box.adjusted(-4, 0, 4, 2), theme.tint(theme.current().base, 0.85))
         painter.setPen(QColor(theme.current().muted))

@@ -3,6 +3,7 @@
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 
+from orbital_desktop.exports.subject import counted
 from orbital_desktop.storage.run import Run
 from orbital_desktop.ui import widgets
 from orbital_desktop.ui.conductor import Conductor
@@ -68,9 +69,9 @@ class StudyBar(QWidget):
         most = run and run.header.budgets.max_integrations
         self.progress.setRange(0, 1000 if most else 0)
         self.progress.setValue(1000 * run.integrations // most if run and most else 0)
-        cost = f"{run.turns:,} turns, {run.integrations:,} flights" if run else ""
+        cost = f"{counted(run.turns, 'turn')}, {counted(run.integrations, 'flight')}" if run else ""
         if run and run.model_calls:
-            cost += f", {run.model_calls:,} model calls, {run.tokens:,} tokens"
+            cost += f", {counted(run.model_calls, 'model call')}, {counted(run.tokens, 'token')}"
         self.cost.setText(cost)
         best = run and run.best
         self.best.setVisible(bool(best))

@@ -16,7 +16,13 @@ from orbital_desktop.ui.widgets import button, column, label, row
 
 _TICKS = 100_000
 _HANDLE = 12
-_ROLES = {"repeated": "repeat", "left": "left side", "right": "right side", "refinement": "refined"}
+_ROLES = {
+    "repeated": "repeat",
+    "left": "left side",
+    "right": "right side",
+    "refinement": "refined",
+    "term": "term off",
+}
 
 
 class Scrubber(QSlider):
@@ -102,7 +108,7 @@ class Timeline(QWidget):
     def _show_time(self) -> None:
         clock, track = self._clock, self._session.track
         span = clock.end - clock.start
-        self.time.setValue(round(_TICKS * (clock.time - clock.start) / span) if span else _TICKS)
+        self.time.setValue(round(_TICKS * (clock.time - clock.start) / span) if span else 0)
         self.now.setText(f"t = {clock.time:#.5g}" if clock.time else "t = 0")
         motion = ""
         if track and clock.time >= track.flight.end_time:

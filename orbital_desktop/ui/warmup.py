@@ -23,21 +23,21 @@ _children: list[BaseProcess] = []
 def prepare(scenario: Scenario, stop: threading.Event, *, megno: bool = False) -> Floats:
     """Compile and load what the scenario needs. Returns its forcing."""
     tried = False
-    while not stop.is_set():
+    while not compiler.is_cached(shape_of(scenario), megno=megno):
+        if stop.is_set():
+            raise Cancelled
         with _guard:
-            cached = compiler.is_cached(shape_of(scenario), megno=megno)
             if _children and _children[0].is_alive():
                 _children[0].join(0.02)
-                continue
-            if not cached and not tried:
+            elif tried:
+                break
+            else:
                 context, tried = multiprocessing.get_context("spawn"), True
                 child = context.Process(target=_compile, args=(scenario.tables(), megno))
                 child.daemon = True
                 child.start()
                 _children[:] = [child]
-                continue
-        return _load(scenario, megno)
-    raise Cancelled
+    return _load(scenario, megno)
 
 
 def _load(scenario: Scenario, megno: bool) -> Floats:

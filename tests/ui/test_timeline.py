@@ -171,7 +171,7 @@ def test_model_calls_and_rejections_are_readable_in_full(user, feed):
     feed.writer.commit(Rejected(episode=1, proposal=reply, failure=failure, detail="no such tool"))
     user.open(feed.path)
     user.tab("Episodes")
-    assert "1 model calls, 1,200 tokens" in user.window.study_bar.cost.text()
+    assert "1 model call, 1,200 tokens" in user.window.study_bar.cost.text()
     _, text = click_event(user, lambda event: isinstance(event, ModelCall))
     assert prompt in text and reply in text
     _, text = click_event(user, lambda event: isinstance(event, Rejected))
