@@ -164,7 +164,7 @@ class OrbitView(chart.Chart):
 
     def _scenery_items(self) -> list[Any]:
         gravity, conditions = self._session.scenario.gravity, self._session.conditions
-        look, items = theme.current(), []
+        look, items = theme.current(), list[Any]()
         limit = theme.pen(look.muted, 0.8, dashed=True)
         for radius in filter(None, conditions.radial_limits):
             items.append(_circle(radius, limit))

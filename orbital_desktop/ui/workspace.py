@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import QByteArray, Qt, QTimer
+from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import QAction, QShowEvent, QUndoStack
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
@@ -87,9 +87,10 @@ class Workspace(QMainWindow):
     def reveal(self, name: str) -> None:
         dock = self.docks[name]
         dock.show()
+        # Raising picks a tab only once the tabs are laid out, and only if the dock is not on top.
+        self.layout().activate()  # type: ignore[union-attr]
+        dock.lower()
         dock.raise_()
-        # Just after start-up the tabs are not laid out yet, and raising has no effect.
-        QTimer.singleShot(0, dock, dock.raise_)
 
     def set_arranging(self, on: bool) -> None:
         self._arranging = on

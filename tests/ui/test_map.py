@@ -88,6 +88,9 @@ def test_saved_maps_and_ensembles_open(user, tmp_path, capsys):
     user.open(tmp_path / "map.h5")
     user.settle()
     assert user.views.map.sheet.shape == (9, 9)
+    user.quit()
+    user.start()
     user.open(tmp_path / "e.h5")
     user.settle()
+    assert not user.views.ensemble.chart.viewport().visibleRegion().isEmpty()
     assert len(user.views.ensemble.findings.ensemble) == 5 and user.session.track.flight.vx == 0.1
