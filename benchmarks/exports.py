@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from timing import show
 
 import orbital_desktop as od
 from orbital_desktop import exports
@@ -84,5 +85,4 @@ def rows() -> list[tuple[str, str, str]]:
 
 
 if __name__ == "__main__":
-    for row in rows():
-        print(" | ".join(row))
+    show(rows())

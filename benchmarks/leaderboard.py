@@ -15,10 +15,10 @@ from statistics import median
 
 import optimisers
 from generated import generated
+from timing import write_results
 
 import orbital_desktop as od
 
-PAGE = Path(__file__).parent.parent / "docs" / "leaderboard.md"
 # The planner was tuned on the shipped scenarios and on generated 1 and 2, never on these four.
 SCENARIOS = [od.load_scenario("scenario_01"), od.load_scenario("scenario_02")]
 SCENARIOS += [generated(seed) for seed in (11, 12, 13, 14)]
@@ -116,8 +116,8 @@ def tables(results):
 
     lines = head("Median S (median seconds)")
     for name in PLANNERS:
-        cell = lambda s, n=name: f"{middle(n, s, 'score'):.2f} ({middle(n, s, 'seconds'):.2g})"  # noqa: E731
-        lines.append(row(name, cell).replace("e+02", "00"))
+        cell = lambda s, n=name: f"{middle(n, s, 'score'):.2f} ({middle(n, s, 'seconds'):.1f})"  # noqa: E731
+        lines.append(row(name, cell))
     lines += ["", *head("The default study")]
     lines += [
         row("Integrations", lambda s: f"{middle(DEFAULT, s, 'integrations'):,.0f}"),
@@ -133,16 +133,17 @@ def tables(results):
     forecasts, inside, not_above = (
         sum(r[key] for r in usual) for key in ("forecasts", "inside", "not_above")
     )
-    return "\n".join(
-        [
-            *lines,
-            "",
-            f"- {sum(each['stop'] == 'yield' for each in usual)} of {len(usual)} default studies stopped by their yield rule.",
-            f"- Of their {forecasts:,} forecasts, the next gain fell inside the band in {inside / forecasts:.0%}, and did not pass its upper end in {not_above / forecasts:.0%}.",
-            f"- The largest of their files held {max(each['spare_bytes'] for each in usual) / 1e6:.0f} MB beyond 40 bytes a surveyed launch.",
-            f"- Over all built-in studies, SciPy's S differed from the headline by {max(abs(r['score'] - r['claimed']) for r in built_in):.0e} at most.",
-        ]
-    )
+    by_yield = sum(each["stop"] == "yield" for each in usual)
+    spare = max(each["spare_bytes"] for each in usual) / 1e6
+    apart = max(abs(each["score"] - each["claimed"]) for each in built_in)
+    notes = [
+        f"{by_yield} of {len(usual)} default studies stopped by their yield rule.",
+        f"Of their {forecasts:,} forecasts, the next gain fell inside the band in "
+        f"{inside / forecasts:.0%}, and did not pass its upper end in {not_above / forecasts:.0%}.",
+        f"The largest of their files held {spare:.0f} MB beyond 40 bytes a surveyed launch.",
+        f"Over all built-in studies, SciPy's S differed from the headline by {apart:.0e} at most.",
+    ]
+    return "\n".join([*lines, "", *(f"- {note}" for note in notes)])
 
 
 def main():
@@ -162,9 +163,7 @@ def main():
                     with options.keep.open("a") as kept:
                         kept.write(line + "\n")
     if not options.only:
-        start, end = "<!-- results -->", "<!-- end of results -->"
-        before, rest = PAGE.read_text().split(start)
-        PAGE.write_text(f"{before}{start}\n{tables(results)}\n{end}{rest.split(end)[1]}")
+        write_results("leaderboard.md", tables(results))
 
 
 if __name__ == "__main__":

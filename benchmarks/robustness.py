@@ -1,19 +1,13 @@
 """Ensembles, users' terms, MEGNO against REBOUND, and the cost of the largest maps."""
 
 import math
-import os
-import subprocess
-import sys
 import tempfile
-import time
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import psutil
 import rebound
-from timing import SCENARIOS, fastest, show
+from timing import SCENARIOS, command, fastest, show
 
 import orbital_desktop as od
 
@@ -21,30 +15,13 @@ UNPERTURBED = {"study.a": 0.0, "study.sigma": 0.0, "physics.rotating_amplitude":
 REGULAR = [(-0.65, -1.6), (-0.65, 0.8), (-0.65, 1.0), (-0.65, 1.6), (1.4, -1.0)]
 CHAOTIC = [(-0.65, 0.52), (-0.65, 0.54), (-0.65, 0.74), (-0.65, 1.78), (1.4, 0.94)]
 """x and vy of launches in scenario_02's unperturbed binary."""
-# Commands keep their bytecode, as an installed package does, whatever this environment says.
-_BYTECODE = tempfile.TemporaryDirectory()
-_ENVIRONMENT = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": _BYTECODE.name}
-
-
-def _command(*arguments):
-    """Its seconds, and its peak memory in MB."""
-    command = [sys.executable, "-m", "orbital_desktop", *map(str, arguments)]
-    start, peak = time.perf_counter(), 0
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with psutil.Popen(command, env=_ENVIRONMENT, **quiet) as child:
-        while child.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                peak = max(peak, child.memory_info().rss)
-            time.sleep(0.005)
-        assert child.returncode == 0, command
-    return time.perf_counter() - start, peak / 1e6
 
 
 def _ensembles():
     scenario = od.load_scenario("scenario_01")
     fly = partial(od.ensemble, scenario, *scenario.setup.reference_velocity, 10_000)
     alone, together = fastest(partial(fly, threads=1), fly, repeats=3)
-    whole = min(_command("ensemble", "--forcings", 10_000, "--json")[0] for _ in range(3))
+    whole = min(command("ensemble", "--forcings", 10_000, "--json")[0] for _ in range(3))
     measured = f"{together:.2f} s; {alone:.2f} s on one thread; {whole:.2f} s as a command"
     yield "10,000 forcings of a scenario_01 launch", measured, "under 2 s"
 
@@ -96,11 +73,9 @@ def _megno():
 
 
 def _commands():
-    seconds = min(_command("simulate")[0] for _ in range(3))
-    yield "`simulate`, as a command", f"{seconds:.2f} s", "under 1 s"
     with tempfile.TemporaryDirectory() as folder:
-        _command("survey", "--size", 2, "--output", Path(folder) / "small.h5")
-        seconds, peak = _command("survey", "--size", 1000, "--output", Path(folder) / "map.h5")
+        command("survey", "--size", 2, "--output", Path(folder) / "small.h5")
+        seconds, peak = command("survey", "--size", 1000, "--output", Path(folder) / "map.h5")
     measured = f"{math.ceil(peak)} MB at most, {seconds:.1f} s"
     yield "`survey` of a million launches in scenario_01", measured, "under 500 MB"
 

@@ -1,5 +1,7 @@
 """The errors that a user can act on. Anything else that is raised is a fault of ours."""
 
+import sys
+
 
 class OrbitalError(Exception):
     """The work failed, for the reason in the message."""
@@ -21,6 +23,13 @@ class InputError(OrbitalError, ValueError):
 def wrong(key: str, remedy: str) -> InputError:
     """An error about one dotted key."""
     return InputError(f"{key}: {remedy}", {key: remedy})
+
+
+def missing_package(purpose: str, requirement: str) -> InputError:
+    """It names this interpreter, which need not be the one that the user's shell finds."""
+    return InputError(
+        f'{purpose} needs a package: "{sys.executable}" -m pip install "{requirement}"'
+    )
 
 
 class Cancelled(Exception):

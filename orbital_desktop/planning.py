@@ -17,7 +17,7 @@ from orbital_desktop.episodes.planners.language.prose import Fact
 from orbital_desktop.episodes.planners.language.prose import Prose as Prose
 from orbital_desktop.episodes.planners.language.provider import Provider, Watch, ask
 from orbital_desktop.episodes.settings import Settings
-from orbital_desktop.errors import InputError, wrong
+from orbital_desktop.errors import InputError, missing_package, wrong
 from orbital_desktop.schema import nearest
 from orbital_desktop.storage.run import Run
 from orbital_desktop.user_settings import (
@@ -80,7 +80,7 @@ def _connector(name: str, user: UserSettings) -> Callable[[], Provider]:
     if name == "codex":
         return partial(CodexProvider, user.codex.locate())
     if not find_spec("openai"):
-        raise InputError('The openai package is missing: pip install "orbital-desktop[openai]"')
+        raise missing_package("The openai planner", "openai")
     endpoint = user.openai.endpoint()
 
     from orbital_desktop.episodes.planners.language.chat import ChatProvider

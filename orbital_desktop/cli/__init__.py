@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 
 import typer
@@ -42,6 +43,8 @@ def main(arguments: list[str] | None = None) -> None:
         # exit, would take a third of a short command's time.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+            sys.stdout.reconfigure(encoding="utf-8")  # What is saved to a file must read back.
     try:
         app(arguments, prog_name="orbital-desktop")
     except OrbitalError as error:

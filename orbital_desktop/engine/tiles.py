@@ -14,7 +14,7 @@ import numpy as np
 
 from orbital_desktop.engine.flight import Floats
 from orbital_desktop.engine.machine import Records
-from orbital_desktop.errors import Cancelled, InputError, OrbitalError
+from orbital_desktop.errors import Cancelled, InputError, OrbitalError, missing_package
 
 Progress = Callable[[int], None]
 """Hears how many more launches are done."""
@@ -167,7 +167,7 @@ def hired(threads: int | None, scheduler: str | None = None) -> Iterator[Workers
     try:
         import distributed
     except ImportError:
-        raise InputError("scheduler: needs Dask; pip install 'orbital-desktop[dask]'") from None
+        raise missing_package("--scheduler", "dask[distributed]") from None
     # Without an address, Dask would start a cluster of its own.
     if not isinstance(scheduler, str) or not scheduler.strip():
         raise InputError("scheduler: should be an address, such as tcp://127.0.0.1:8786")

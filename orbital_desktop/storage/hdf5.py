@@ -176,5 +176,13 @@ def append_text(file: Any, name: str, text: str) -> None:
     append(file, name, np.frombuffer(text.encode(), np.uint8), chunk=1 << 16)
 
 
-def read_text(file: Any, name: str, start: int = 0) -> str:
-    return str(dataset(file, name)[start:].tobytes().decode())
+def read_text(file: Any, name: str) -> str:
+    return str(dataset(file, name)[()].tobytes().decode())
+
+
+def read_lines(file: Any, name: str) -> Iterator[str]:
+    """A piece at a time, so that a long text is never in memory whole."""
+    text, rest = dataset(file, name), b""
+    for start in range(0, len(text), 1 << 20):
+        *lines, rest = (rest + text[start : start + (1 << 20)].tobytes()).split(b"\n")
+        yield from map(bytes.decode, lines)

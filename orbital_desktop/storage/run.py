@@ -1,8 +1,11 @@
 """A run as readers see it, finished or live."""
 
+import gc
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -62,8 +65,16 @@ class Acquisition(NamedTuple):
     """Spent so far."""
 
 
-class Altered(InputError):
-    """The file reads, but disagrees with its own checksums."""
+@contextmanager
+def _collection_paused() -> Iterator[None]:
+    """Reading a record makes many objects and no garbage. Collecting would double its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 class Run:
@@ -106,7 +117,7 @@ class Run:
 
     def _fault(self, what: str) -> None:
         if self._strict:
-            raise Altered(f"{hdf5.damaged(self.path, what)} `verify` lists what is wrong.")
+            raise InputError(f"{hdf5.damaged(self.path, what)} `verify` lists what is wrong.")
         self.faults.append(what)
 
     def _read_header(self, file: Any) -> Header:
@@ -158,9 +169,9 @@ class Run:
                 raise InputError(f"{self.path}: now holds another run. Open it again.")
             known = len(self.events)
             behind = header.events > known or not known
-            lines = hdf5.read_text(file, "record").split("\n")[known:-1] if behind else []
-        for line in lines:
-            self._take(line)
+            with _collection_paused():
+                for line in islice(hdf5.read_lines(file, "record"), known, None) if behind else ():
+                    self._take(line)
         if behind and (len(self.events), self.last_checksum) != (
             header.events,
             header.last_checksum,
@@ -180,7 +191,9 @@ class Run:
         event = line.event
         if line.checksum != line_checksum(text, self.last_checksum):
             self._fault(f"event {number} ({event.type}): does not match its checksum")
-        self.last_checksum = line.checksum
+        self.last_checksum, last = line.checksum, self.events[-1] if self.events else None
+        if isinstance(last, Closed) and isinstance(event, Turn) and event.result == last.report:
+            event = event.model_copy(update={"result": last.report})  # One copy in memory will do.
         self._arrays.extend(event)
         self.events.append(event)
         if survey := survey_in(event):

@@ -51,7 +51,7 @@ def next_assignment(
         return {"regions": [region], "launches": inside or physics.launches}
     each = [Flown.of(report["flown"], scenario.horizon) for report in reports]
     flown = Flown(*map(np.concatenate, zip(*each, strict=True)))
-    merit = np.log(flown.lives + 1e-9) + 0.03 * np.maximum(flown.heights, -30.0)
+    merit = np.log(flown.lives + 1e-9) + 0.1 * np.maximum(flown.heights, -10.0)
     speed = escape_speed(scenario)
     for earlier, result in zip(asked, each, strict=True):
         if not earlier.regions:
@@ -61,7 +61,9 @@ def next_assignment(
                 merit -= 0.6 * np.exp(-((distance / _SITE) ** 2)) + 0.03 * np.exp(-2 * distance**2)
     last = each[-1]
     top = int(last.heights.argmax())
-    rising = top >= len(last.heights) - 2 * BATCH and last.heights[top] > flown.heights.max() - 1
+    # A climb that was cut off while still rising, and not far below the best, is taken up again.
+    before = last.heights[:-BATCH].max(initial=FLOOR)
+    rising = last.heights[top] > max(before + 0.1, flown.heights.max() - 1)
     leads = [last.launches[top].tolist()] if rising and not asked[-1].regions else []
     return {"launches": [flown.launches[merit.argmax()].tolist()], "leads": leads}
 
@@ -125,7 +127,7 @@ class Walk:
             climbers = climbers.join(stepped)
         rise = climbers.pace + climbers.hope
         promise = climbers.height + rise
-        worthy = (climbers.stale < 3) & (rise > 0.06) & (promise > heights(np.array(best)) - 1)
+        worthy = (climbers.stale < 3) & (rise > 0.12) & (promise > heights(np.array(best)) - 1)
         order = np.argsort(-promise, kind="stable")
         self._climbers = climbers.take(order[(worthy | (climbers.age < 2))[order]])
 
