@@ -57,6 +57,10 @@ def peer(optimiser, budget):
     return run
 
 
+def without_surveys(scenario, seed, _):
+    return study(scenario, seed, surveys=False, max_integrations=668)
+
+
 def longer(scenario, seed, results):
     usual = median(each["integrations"] for each in pick(results, DEFAULT, scenario))
     return study(scenario, seed, min_integrations=10 * int(usual))
@@ -72,10 +76,8 @@ PLANNERS = {
     LONG: (longer, LONG_SEEDS),
     "Built-in, 10,000": (lambda s, seed, _: study(s, seed, max_integrations=10_000), SEEDS),
     **{f"{name}, 10,000": (peer(each, 10_000), FEW_SEEDS) for name, each in PEERS.items()},
-    "Built-in without surveys, 668": (
-        lambda scenario, seed, _: study(scenario, seed, surveys=False, max_integrations=668),
-        SEEDS,
-    ),
+    "Built-in without surveys, 668": (without_surveys, SEEDS),
+    "The same, on 36 further seeds": (without_surveys, range(100, 136)),
     **{f"{name}, 668": (peer(each, 668), SEEDS) for name, each in PEERS.items()},
     "Optuna TPE, 668": (peer(optimisers.tpe, 668), FEW_SEEDS),
 }

@@ -19,7 +19,7 @@ from orbital_desktop.engine.parameters import parameter_values, shape_of
 from orbital_desktop.engine.scenario import Scenario
 from orbital_desktop.errors import wrong
 
-PACKS = 6
+PACKS = 4
 """Enough independent work to keep the divider busy, and little enough to stay in the L1 cache."""
 _KNOTS_IN_FLIGHT = 4_000_000
 ROUNDS = 4096

@@ -84,7 +84,7 @@ def _harvest(
     Stops when it has `wanted`, or the samples run out. Returns where to go on, and the new fill.
     """
     problem, rows = problem_at(job.problem, 0), job.samples
-    room, table_room = problem.sample_room, problem.table_room
+    room, table_room, middle = problem.sample_room, problem.table_room, problem.phase_samples - 1
     while index < count and filled < wanted:
         low = (load(rows, PHASE * room + index) - origin) * density
         high = (load(rows, PHASE * room + index + 1) - origin) * density
@@ -93,7 +93,11 @@ def _harvest(
         if gentle and filled > 0 and filled - 1 <= pick(low, 0) < filled:
             # Each interval passes one new phase at most.
             passes, part = bits(mark > low), (mark - low) / rise
+            # Times matter only at a cycle's ends.
+            timed = filled + WIDTH >= wanted or 0 <= middle - filled < WIDTH
             for row in range(VY + 1):
+                if row == T and not timed:
+                    continue
                 a, b = load(rows, row * room + index), load(rows, row * room + index + 1)
                 store_chosen(table, row * table_room + filled, passes, a + part * (b - a))
             filled += count_bits(passes)
@@ -168,7 +172,7 @@ def _score_whole_cycles(job: Job, lane: int, count: int) -> None:
 
 
 @inlined
-def _score_last_cycle(job: Job, lane: int) -> None:
+def _score_last_cycle(job: Job, lane: int, count: int) -> None:
     problem, tally, table = (
         problem_at(job.problem, 0),
         tally_at(job.tallies, lane),
@@ -181,13 +185,14 @@ def _score_last_cycle(job: Job, lane: int) -> None:
         return
     # A hair denser, so that rounding cannot put the last phase beyond the record.
     density = (points - 1) / arc * (1.0 + 1e-15)
-    count = 0
+    alone = tally.oldest == tally.block  # Its samples are still at hand.
     later, first, second, number = shift(table, points + WIDTH), 0, 0, tally.oldest
     while number:
         block = block_at(block_memory(job, number), 0)
         if first < points or block.record >= halfway:
-            count = make_samples(job, block_memory(job, number))
-            wind(job, tally, count, block.phase)
+            if not alone:
+                count = make_samples(job, block_memory(job, number))
+                wind(job, tally, count, block.phase)
             _, first = _harvest(job, 0, count, origin, density, table, first, points)
         if block.record >= halfway:
             _, second = _harvest(job, 0, count, halfway, density, later, second, points)
@@ -216,7 +221,8 @@ def score_block(job: Job, lane: int, nodes: int, last: bool) -> None:
         keep_path(job, count)
     useful = block.record > tally.record or tally.oldest == 0
     tally.record = max(tally.record, block.record)
-    if useful and (tally.record > math.tau or not last):
+    # A flight that ends within its second revolution has no whole cycle.
+    if useful and (tally.record >= 2 * math.tau * (1 - 1e-9) or not last):
         _score_whole_cycles(job, lane, count)
     if not last:
         tally.block = new_block(job)
@@ -233,7 +239,7 @@ def score_block(job: Job, lane: int, nodes: int, last: bool) -> None:
     else:
         tally.oldest = tally.newest = number
     if last:
-        _score_last_cycle(job, lane)
+        _score_last_cycle(job, lane, count)
     while tally.oldest:
         oldest = block_at(block_memory(job, tally.oldest), 0)
         if not last and (oldest.record >= math.tau * tally.closed or not oldest.following):

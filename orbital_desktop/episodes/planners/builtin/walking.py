@@ -84,13 +84,13 @@ class Walk:
             return ring.tolist(), "Measure the slope and curvature of S round this launch."
         regions = self._assignment.regions
         cell, finest, widest = np.multiply(
-            self._speed, (0.05, 0.03, 0.22) if regions else (0.012, 0.003, 0.07)
+            self._speed, (0.05, 0.03, 0.14) if regions else (0.03, 0.005, 0.15)
         ).tolist()
         anchors = starts = [list(launch) for launch in self._assignment.launches]
         if self._scouts:
             flown, starts = Flown.of(self._scouts, self._scenario.horizon), []
             rows = best_of_each_cell(flown.launches, flown.lives, cell, random)
-            anchors = flown.launches[rows[:3]].tolist()
+            anchors = flown.launches[rows[: 5 if regions else 3]].tolist()
         cloud = Cloud(
             centres=anchors,
             spread=(finest, widest),
