@@ -77,7 +77,7 @@ PLANNERS = {
     "Built-in, 10,000": (lambda s, seed, _: study(s, seed, max_integrations=10_000), SEEDS),
     **{f"{name}, 10,000": (peer(each, 10_000), FEW_SEEDS) for name, each in PEERS.items()},
     "Built-in without surveys, 668": (without_surveys, SEEDS),
-    "The same, on 36 further seeds": (without_surveys, range(100, 136)),
+    "The same, on 18 further seeds": (without_surveys, range(100, 118)),
     **{f"{name}, 668": (peer(each, 668), SEEDS) for name, each in PEERS.items()},
     "Optuna TPE, 668": (peer(optimisers.tpe, 668), FEW_SEEDS),
 }

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from orbital_desktop.engine.flight import Floats
-from orbital_desktop.engine.machine import Records
+from orbital_desktop.engine.kernel.lanes import WIDTH
+from orbital_desktop.engine.machine import PACKS, Records
 from orbital_desktop.errors import Cancelled, InputError, OrbitalError, missing_package
 
 Progress = Callable[[int], None]
@@ -22,7 +23,7 @@ Watch = Callable[..., None]
 """Called every few milliseconds by the work on a tile. It raises Cancelled to end that work."""
 
 CONNECT_SECONDS = 10
-_FEWEST = 48
+_FEWEST = PACKS * WIDTH
 """Launches that fill the solver's lanes once."""
 
 _Tile = TypeVar("_Tile", range, Floats)
@@ -83,7 +84,9 @@ class Workers(NamedTuple):
         stop: threading.Event | None = None,
     ) -> None:
         """Do `work` on tiles of at most `largest` items, and `keep` their rows in order."""
-        size = min(max(-(-len(items) // (self.threads * 2 - 1)), _FEWEST), largest)
+        # Several tiles a thread, as some launches fly a hundred times longer than others.
+        parts = 4 * self.threads if self.threads > 1 else 1
+        size = min(max(-(-len(items) // parts), _FEWEST), largest)
         places = [slice(first, first + size) for first in range(0, len(items), size)]
         abandoned = threading.Event()
         watch, tiles = watcher(stop, abandoned), (items[place] for place in places)

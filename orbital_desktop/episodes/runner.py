@@ -151,11 +151,11 @@ class Runner:
         tree, cap = self.tree, self.budgets.max_integrations
         tried: set[tuple[int, str | None]] = set()
         while (leader := tree.standing.leader()) and (cap is None or tree.integrations < cap):
-            first, done = leader.flight, {*leader.without, *[None] * bool(leader.refined)}
+            first = leader.flight
             left = [
                 (term, experiment)
                 for term, experiment in checks(self.scenario, first).items()
-                if term not in done and (first.id, term) not in tried
+                if not leader.has_been_through(term) and (first.id, term) not in tried
             ]
             if not left:
                 return

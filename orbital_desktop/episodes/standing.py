@@ -51,6 +51,10 @@ class Candidate:
         ):
             self.without[off[0]] = seen
 
+    def has_been_through(self, check: str | None) -> bool:
+        """By its key in `checks`."""
+        return self.refined is not None if check is None else check in self.without
+
     @property
     def survives(self) -> bool | None:
         """None until it has been refined."""

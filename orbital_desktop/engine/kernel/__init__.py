@@ -1,1 +1,1 @@
-"""The compiled solver. Nothing outside `engine.compiler` and `engine.solver` imports it."""
+"""The compiled solver. `engine.machine` lays out its memory and runs it."""
