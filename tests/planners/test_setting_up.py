@@ -79,7 +79,7 @@ def test_what_is_missing_is_named_before_a_file_is_made(
 
 def test_the_missing_package_is_named(study, monkeypatch):
     monkeypatch.setitem(sys.modules, "openai", None)
-    with pytest.raises(InputError, match=r"orbital-desktop\[openai\]"):
+    with pytest.raises(InputError, match='pip install "openai"'):
         study()
     assert not study.path.exists()
 

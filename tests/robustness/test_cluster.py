@@ -77,5 +77,5 @@ def test_a_missing_scheduler_or_dask_is_explained(capsys, tmp_path, monkeypatch)
             reply = command(capsys, *arguments, given)
             assert (reply.status, "scheduler" in reply.err) == (2, True)
         monkeypatch.setitem(sys.modules, "distributed", None)
-        assert "orbital-desktop[dask]" in command(capsys, *arguments, address).err
+        assert "dask[distributed]" in command(capsys, *arguments, address).err
     assert not list(tmp_path.iterdir())
