@@ -29,6 +29,7 @@ def fly_to_file(
         paths.require_new(output)
     lock = WriterLock(output)
     try:
+        paths.remove_partial_files(output)
         with tile_store(output, job) as store:
             found = store.done
             if progress and found:

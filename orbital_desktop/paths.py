@@ -1,9 +1,10 @@
 """Where the product's own files live, and how a user's file is read and written safely."""
 
+import glob
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -93,6 +94,14 @@ def whole_file(path: Path, *, replace: bool = False) -> Iterator[Path]:
             _sync_folder(path.parent)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def remove_partial_files(path: Path) -> None:
+    """Those that `whole_file` left in a crash. Only for a caller that holds the file's lock."""
+    pattern = f".{glob.escape(path.stem)}.????????.partial{glob.escape(path.suffix)}"
+    for leftover in path.parent.glob(pattern):
+        with suppress(OSError):
+            leftover.unlink()
 
 
 def _sync_folder(folder: Path) -> None:

@@ -39,7 +39,7 @@ QT_LIBRARIES = {
     "libxcb-util.so.1": "libxcb-util1",
     "libxcb-xkb.so.1": "libxcb-xkb1",
 }
-TEST_PROGRAMS = {"Xvfb": "xvfb", "xdotool": "xdotool", "chromium": "chromium", "ffmpeg": "ffmpeg"}
+TEST_PROGRAMS = {"Xvfb": "xvfb", "chromium": "chromium", "ffmpeg": "ffmpeg"}
 
 
 def say(message: str) -> None:

@@ -13,11 +13,13 @@ from orbital_desktop.engine import force_law
 from orbital_desktop.engine.force_law import eta_x, eta_y, t, x, y
 from orbital_desktop.engine.parameters import Shape, parameter_names
 
-_LANES = "copysign, cos, exp, gate, inlined, load, log, power, sin, splat, sqrt, store"
-_HEADER = f"""\
+_HEADER = """\
 import numba
 from orbital_desktop.engine.kernel import stepper
-from orbital_desktop.engine.kernel.lanes import OPTIONS, {_LANES}
+from orbital_desktop.engine.kernel.lanes import OPTIONS, gate, inlined, splat
+from orbital_desktop.engine.kernel.lanes import copysign, exp, log, power, sqrt
+from orbital_desktop.engine.kernel.memory import load, store
+from orbital_desktop.engine.kernel.series import cos, sin
 """
 
 

@@ -106,10 +106,8 @@ class Run:
             self.scenario, self.settings = self.header.scenario, self.header.settings
             self.forcing: Floats = hdf5.dataset(file, "forcing")[()].astype(float)
         self.forcing.flags.writeable = False
-        if self.forcing.shape != (
-            knot_count(self.scenario.horizon, self.scenario.forcing.grid_step),
-            2,
-        ):
+        knots = knot_count(self.scenario.horizon, self.scenario.forcing.grid_step)
+        if self.forcing.shape != (knots, 2):
             self._fault("forcing: its knots do not cover the scenario's horizon")
         elif digest(self.forcing) != self.header.forcing_checksum:
             self._fault("forcing: does not match its checksum")
@@ -134,13 +132,11 @@ class Run:
         """Take in what a writer has added. Returns whether anything changed."""
         before = len(self.events), self.header
         # The journal is read first: its events reach the file before it is removed.
+        lines, unreadable = None, None
         try:
-            lines, unreadable = (
-                journal.read_lines(self.path, self.header.created, len(self.events)),
-                None,
-            )
+            lines = journal.read_lines(self.path, self.header.created, len(self.events))
         except InputError as error:
-            lines, unreadable = None, error
+            unreadable = error
         repacked = self._read_file()
         if self.header.open:
             if lines is None and repacked:
@@ -150,6 +146,8 @@ class Run:
             self.journal_missing = lines is None
             while lines and len(self.events) + 1 in lines:
                 self._take(lines[len(self.events) + 1])
+            if lines and max(lines) > len(self.events):
+                self._fault(f"its journal does not go on from event {len(self.events)}")
         else:
             self.journal_missing = False
         return before != (len(self.events), self.header)
@@ -172,13 +170,9 @@ class Run:
             with _collection_paused():
                 for line in islice(hdf5.read_lines(file, "record"), known, None) if behind else ():
                     self._take(line)
-        if behind and (len(self.events), self.last_checksum) != (
-            header.events,
-            header.last_checksum,
-        ):
-            self._fault(
-                f"record: has {len(self.events)} events, not the {header.events} that were written"
-            )
+        count = len(self.events)
+        if behind and (count, self.last_checksum) != (header.events, header.last_checksum):
+            self._fault(f"record: its {count} events are not the {header.events} that were written")
         self.header, self._stamp = header, stamp
         return True
 

@@ -1,9 +1,8 @@
 """The one writer of a run: a journal while it is open, packed into the file when it closes."""
 
-import glob
 import os
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -83,11 +82,7 @@ class RunWriter:
 
     def _open(self, header: Header, events: int, last_checksum: str) -> None:
         self._header, self._count, self._last = header, events, last_checksum
-        for leftover in self.path.parent.glob(
-            f".{glob.escape(self.path.stem)}.????????.partial{glob.escape(self.path.suffix)}"
-        ):
-            with suppress(OSError):
-                leftover.unlink()
+        paths.remove_partial_files(self.path)
         self._journal = Journal(self.path, header.created)
         self._held.callback(self._journal.close)
 

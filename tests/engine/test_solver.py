@@ -11,7 +11,7 @@ from orbital_desktop.engine import crosscheck
 from orbital_desktop.engine.conditions import base_conditions
 from orbital_desktop.engine.field import Field
 from orbital_desktop.engine.forcing import forcing_table
-from orbital_desktop.engine.kernel import lanes
+from orbital_desktop.engine.kernel import series
 from orbital_desktop.engine.velocity_map import grid
 
 
@@ -183,8 +183,8 @@ def test_the_arrows_are_the_acceleration_that_was_flown(binary):
 
 def test_the_sine_and_cosine_series():
     x = np.linspace(-math.pi / 2, math.pi / 2, 999)
-    assert np.polyval(lanes._SINE, x * x) * x == pytest.approx(np.sin(x), abs=3e-15)
-    assert np.polyval(lanes._COSINE, x * x) == pytest.approx(np.cos(x), abs=3e-15)
+    assert np.polyval(series._SINE, x * x) * x == pytest.approx(np.sin(x), abs=3e-15)
+    assert np.polyval(series._COSINE, x * x) == pytest.approx(np.cos(x), abs=3e-15)
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import h5py
 import numpy as np
@@ -9,9 +10,11 @@ from support import DATA, command
 
 import orbital_desktop as od
 from orbital_desktop import provenance
+from orbital_desktop.episodes.settings import Budgets, Settings
 from orbital_desktop.storage import array_cache
 from orbital_desktop.storage.header import checksum
 from orbital_desktop.storage.verification import problems_in
+from orbital_desktop.study import Study
 
 
 def text_of(file, name):
@@ -276,3 +279,18 @@ def test_a_flipped_byte_never_gives_other_data(tmp_path_factory, place, flip):
             good.events,
             [seen.checksum for seen in good.observations],
         )
+
+
+def test_a_journal_that_does_not_follow_on_is_refused(tmp_path, binary):
+    path, older = tmp_path / "s.h5", tmp_path / "older.h5"
+    study = Study.create(binary, path, Settings(), Budgets(max_integrations=50))
+    shutil.copy(path, older)
+    study.run()
+
+    def swap(_):
+        for suffix in ".journal", ".journal-wal":
+            shutil.copy(f"{path}{suffix}", f"{older}{suffix}")
+
+    od.resume_study(path, max_integrations=90, progress=swap)
+    with pytest.raises(od.InputError, match="journal does not go on"):
+        od.open_run(older)

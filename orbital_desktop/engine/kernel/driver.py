@@ -17,17 +17,13 @@ from orbital_desktop.engine.kernel.lanes import (
     bits,
     ceil,
     compiled,
-    gather,
     inlined,
     lowest_bit,
     maximum,
     minimum,
     pick,
-    shift,
     splat,
     sqrt,
-    store,
-    store_rows,
     where,
 )
 from orbital_desktop.engine.kernel.layout import (
@@ -50,6 +46,7 @@ from orbital_desktop.engine.kernel.layout import (
     ship_at,
     tally_at,
 )
+from orbital_desktop.engine.kernel.memory import gather, shift, store, store_rows
 from orbital_desktop.engine.kernel.score import block_memory, drop_block, new_block, score_block
 from orbital_desktop.engine.kernel.structs import invoke, memory_at
 

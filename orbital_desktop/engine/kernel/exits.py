@@ -7,14 +7,12 @@ from orbital_desktop.engine.kernel.lanes import (
     Mask,
     bits,
     compiled,
-    cos,
     inlined,
     lane_numbers,
     lowest_bit,
     maximum,
     minimum,
     pick,
-    sin,
     splat,
 )
 from orbital_desktop.engine.kernel.layout import (
@@ -26,6 +24,7 @@ from orbital_desktop.engine.kernel.layout import (
     Sample,
     boundary_at,
 )
+from orbital_desktop.engine.kernel.series import cos, sin
 
 _PARTS = WIDTH - 1
 _ZOOMS = 4

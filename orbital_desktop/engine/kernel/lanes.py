@@ -4,7 +4,6 @@ Each operation here is one LLVM vector instruction, which LLVM fits to whatever 
 A lane's result never depends on its neighbours, so a launch gets the same bits in any company.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
@@ -14,7 +13,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-from numpy.polynomial import Chebyshev, Polynomial
 
 WIDTH = 8
 
@@ -42,8 +40,8 @@ def emitted(typer: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(typer))
 
 
-_DOUBLE, _INT32 = ir.DoubleType(), ir.IntType(32)
-_VECTOR, _BITS = ir.VectorType(_DOUBLE, WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
+_DOUBLE, INT32 = ir.DoubleType(), ir.IntType(32)
+VECTOR, _BITS = ir.VectorType(_DOUBLE, WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
@@ -57,23 +55,23 @@ memory_type = types.CPointer(types.float64)
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR if kind == lanes_type else _BITS)
+        super().__init__(manager, kind, VECTOR if kind == lanes_type else _BITS)
 
 
-def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, WIDTH), order))
+def shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(INT32, WIDTH), order))
 
 
 def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     """A number in every lane; a vector as it is."""
     if isinstance(kind, _VectorType):
         return value
-    empty = ir.Constant(_VECTOR, ir.Undefined)
+    empty = ir.Constant(VECTOR, ir.Undefined)
     number = context.cast(builder, value, kind, types.float64)
-    return _shuffle(builder, builder.insert_element(empty, number, _INT32(0)), empty, [0] * WIDTH)
+    return shuffle(builder, builder.insert_element(empty, number, INT32(0)), empty, [0] * WIDTH)
 
 
-def _llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
+def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
     kind = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
@@ -118,7 +116,7 @@ def _comparison(symbol: str) -> Callable[..., Any]:
 
 
 def _library(name: str) -> Callable[..., Any]:
-    return lambda builder, *values: _llvm(builder, f"llvm.{name}.v8f64", _VECTOR, *values)
+    return lambda builder, *values: call_llvm(builder, f"llvm.{name}.v8f64", VECTOR, *values)
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
@@ -146,9 +144,9 @@ def _as_integer(builder: Any, mask: Any) -> Any:
 def _running_sum(builder: Any, value: Any) -> Any:
     # Shuffling zeros in would compile to an expansion, which is slow on AMD's processors.
     for distance in (1, 2, 4):
-        turned = _shuffle(builder, value, value, [(n - distance) % WIDTH for n in range(WIDTH)])
-        kept = _VECTOR([float(n >= distance) for n in range(WIDTH)])
-        value = _llvm(builder, "llvm.fmuladd.v8f64", _VECTOR, turned, kept, value)
+        turned = shuffle(builder, value, value, [(n - distance) % WIDTH for n in range(WIDTH)])
+        kept = VECTOR([float(n >= distance) for n in range(WIDTH)])
+        value = call_llvm(builder, "llvm.fmuladd.v8f64", VECTOR, turned, kept, value)
     return value
 
 
@@ -168,105 +166,9 @@ bits = _lanewise(types.int64, 1, _as_integer)
 ALL = 2**WIDTH - 1
 running_sum = _lanewise(lanes_type, 1, _running_sum)
 lane_numbers = _lanewise(
-    lanes_type, 1, lambda builder, a: builder.fadd(a, _VECTOR([float(n) for n in range(WIDTH)]))
+    lanes_type, 1, lambda builder, a: builder.fadd(a, VECTOR([float(n) for n in range(WIDTH)]))
 )
 """first, first + 1, ... first + 7."""
-
-
-def _address(builder: Any, memory: Any, index: Any) -> Any:
-    return builder.bitcast(builder.gep(memory, [index]), _VECTOR.as_pointer())
-
-
-def vector_at(builder: Any, memory: Any, index: Any) -> Any:
-    return builder.load(_address(builder, memory, index), align=8)
-
-
-@emitted
-def load(_: Any, memory: Any, index: Any) -> Any:
-    return lanes_type(memory_type, types.int64), lambda _, b, __, v: vector_at(b, *v)
-
-
-@emitted
-def store(_: Any, memory: Any, index: Any, value: Any) -> Any:
-    def generate(_: Any, builder: Any, __: Any, values: Any) -> None:
-        builder.store(values[2], _address(builder, *values[:2]), align=8)
-
-    return types.void(memory_type, types.int64, lanes_type), generate
-
-
-@emitted
-def store_chosen(_: Any, memory: Any, index: Any, chosen: Any, value: Any) -> Any:
-    """Store side by side the lanes whose bits are set. The rest of a vector's room is spoilt."""
-
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        memory, index, chosen, value = values
-        if "+avx512f" in context.codegen().magic_tuple()[2]:
-            # A table of orders beats the processor's own instruction for this, fivefold on AMD's.
-            order = builder.load(builder.gep(_orders(builder), [_INT32(0), chosen]))
-            moved = _llvm(builder, "llvm.x86.avx512.permvar.df.512", _VECTOR, value, order)
-            builder.store(moved, _address(builder, memory, index), align=8)
-            return
-        for lane in range(WIDTH):
-            builder.store(
-                builder.extract_element(value, _INT32(lane)), builder.gep(memory, [index])
-            )
-            taken = builder.and_(builder.lshr(chosen, chosen.type(lane)), chosen.type(1))
-            index = builder.add(index, taken)
-
-    return types.void(memory_type, types.int64, types.int64, lanes_type), generate
-
-
-def _orders(builder: Any) -> Any:
-    """For each set of lanes, the order that brings them to the front."""
-    if "orders" not in builder.module.globals:
-        row = ir.VectorType(ir.IntType(64), WIDTH)
-        orders = [row(sorted(range(WIDTH), key=lambda n: not m >> n & 1)) for m in range(ALL + 1)]
-        cgutils.global_constant(builder, "orders", ir.ArrayType(row, len(orders))(orders))
-    return builder.module.globals["orders"]
-
-
-@emitted
-def gather(_: Any, memory: Any, places: Any) -> Any:
-    """The double at each lane's place."""
-
-    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        result = ir.Constant(_VECTOR, ir.Undefined)
-        for lane, place in enumerate(_places(builder, values[1])):
-            number = builder.load(builder.gep(values[0], [place]))
-            result = builder.insert_element(result, number, _INT32(lane))
-        return result
-
-    return lanes_type(memory_type, lanes_type), generate
-
-
-@emitted
-def store_rows(_: Any, memory: Any, places: Any, columns: Any) -> Any:
-    """Write each lane's values from eight vectors side by side, at that lane's place."""
-
-    def generate(_: Any, builder: Any, __: Any, values: Any) -> None:
-        rows = cgutils.unpack_tuple(builder, values[2])
-        for bit in (1, 2, 4):  # Each round swaps one bit of the row's number with the lane's.
-            low = [n if not n & bit else WIDTH + n - bit for n in range(WIDTH)]
-            high = [n + bit if not n & bit else WIDTH + n for n in range(WIDTH)]
-            rows = [
-                _shuffle(builder, rows[n & ~bit], rows[n | bit], high if n & bit else low)
-                for n in range(WIDTH)
-            ]
-        for row, place in zip(rows, _places(builder, values[1]), strict=True):
-            builder.store(row, _address(builder, values[0], place), align=8)
-
-    return types.void(memory_type, lanes_type, types.UniTuple(lanes_type, WIDTH)), generate
-
-
-def _places(builder: Any, vector: Any) -> list[Any]:
-    whole = builder.fptosi(vector, ir.VectorType(_INT32, WIDTH))
-    return [builder.extract_element(whole, _INT32(lane)) for lane in range(WIDTH)]
-
-
-@emitted
-def shift(_: Any, memory: Any, count: Any) -> Any:
-    """The memory that begins `count` doubles further on."""
-    return memory_type(memory_type, types.int64), lambda _, b, __, v: b.gep(v[0], [v[1]])
 
 
 @emitted
@@ -282,50 +184,6 @@ def lowest_bit(_: Any, number: Any) -> Any:
 @emitted
 def count_bits(_: Any, number: Any) -> Any:
     return types.int64(types.int64), lambda _, b, __, v: b.ctpop(v[0])
-
-
-@inlined
-def polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
-    """From the highest power down, for an even count. Odd and even powers run side by side."""
-    square, odd, even = x * x, splat(coefficients[0]), splat(coefficients[1])
-    for index in range(2, len(coefficients), 2):
-        odd, even = odd * square + coefficients[index], even * square + coefficients[index + 1]
-    return odd * x + even
-
-
-def _economised(parity: int) -> tuple[float, ...]:
-    """Eight terms in x**2 for cos x, or for sin x / x, good to 2e-15 within pi / 2.
-
-    They are Taylor's series less its highest Chebyshev components.
-    """
-    powers = range(0, 26, 2)
-    series = Polynomial([(-1) ** (n // 2) / math.factorial(n + parity) for n in powers])
-    tail = series.convert(domain=[0, math.pi**2 / 4], kind=Chebyshev)
-    tail.coef[:8] = 0
-    return tuple((series - tail.convert(kind=Polynomial)).coef[7::-1].tolist())
-
-
-_COSINE, _SINE = _economised(0), _economised(1)
-
-
-@inlined
-def _half_turns(angle: Lanes) -> tuple[Lanes, Lanes]:
-    """The angle less its nearest multiple of pi, and the sign that this multiple gives."""
-    count = rint(angle * (1 / math.pi))
-    odd = abs(count - 2.0 * rint(0.5 * count))
-    return angle - count * math.pi, 1.0 - 2.0 * odd
-
-
-@inlined
-def sin(angle: Lanes) -> Lanes:
-    rest, sign = _half_turns(angle)
-    return polynomial(_SINE, rest * rest) * (rest * sign)
-
-
-@inlined
-def cos(angle: Lanes) -> Lanes:
-    rest, sign = _half_turns(angle)
-    return polynomial(_COSINE, rest * rest) * sign
 
 
 @inlined

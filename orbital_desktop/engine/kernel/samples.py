@@ -12,14 +12,10 @@ from orbital_desktop.engine.kernel.lanes import (
     compiled,
     inlined,
     lane_numbers,
-    load,
     maximum,
     pick,
-    polynomial,
     running_sum,
-    shift,
     splat,
-    store,
     where,
 )
 from orbital_desktop.engine.kernel.layout import (
@@ -40,6 +36,8 @@ from orbital_desktop.engine.kernel.layout import (
     problem_at,
     sample_at,
 )
+from orbital_desktop.engine.kernel.memory import load, shift, store
+from orbital_desktop.engine.kernel.series import polynomial
 from orbital_desktop.engine.scenario import KNOT_TOLERANCE
 
 _SMALL_TANGENT = 0.125

@@ -17,13 +17,9 @@ from orbital_desktop.engine.kernel.lanes import (
     floor,
     inlined,
     lane_numbers,
-    load,
     pick,
     running_sum,
-    shift,
     splat,
-    store,
-    store_chosen,
     where,
 )
 from orbital_desktop.engine.kernel.layout import (
@@ -42,6 +38,7 @@ from orbital_desktop.engine.kernel.layout import (
     problem_at,
     tally_at,
 )
+from orbital_desktop.engine.kernel.memory import load, shift, store, store_chosen
 from orbital_desktop.engine.kernel.samples import keep_path, make_samples, wind
 
 

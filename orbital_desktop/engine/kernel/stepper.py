@@ -17,14 +17,10 @@ from orbital_desktop.engine.kernel.lanes import (
     emitted,
     inlined,
     lanes_type,
-    load,
     log,
     memory_type,
-    shift,
     splat,
     sqrt,
-    store,
-    vector_at,
     where,
 )
 from orbital_desktop.engine.kernel.layout import (
@@ -37,6 +33,7 @@ from orbital_desktop.engine.kernel.layout import (
     problem_at,
     ship_at,
 )
+from orbital_desktop.engine.kernel.memory import load, shift, store, vector_at
 from orbital_desktop.engine.kernel.structs import memory_at
 from orbital_desktop.engine.kernel.tableau import (
     NODES,

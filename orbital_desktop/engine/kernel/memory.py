@@ -1,0 +1,113 @@
+"""Moving lanes to and from plain memory."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from orbital_desktop.engine.kernel.lanes import (
+    ALL,
+    INT32,
+    VECTOR,
+    WIDTH,
+    call_llvm,
+    emitted,
+    lanes_type,
+    memory_type,
+    shuffle,
+)
+
+
+def _address(builder: Any, memory: Any, index: Any) -> Any:
+    return builder.bitcast(builder.gep(memory, [index]), VECTOR.as_pointer())
+
+
+def vector_at(builder: Any, memory: Any, index: Any) -> Any:
+    return builder.load(_address(builder, memory, index), align=8)
+
+
+@emitted
+def load(_: Any, memory: Any, index: Any) -> Any:
+    return lanes_type(memory_type, types.int64), lambda _, b, __, v: vector_at(b, *v)
+
+
+@emitted
+def store(_: Any, memory: Any, index: Any, value: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> None:
+        builder.store(values[2], _address(builder, *values[:2]), align=8)
+
+    return types.void(memory_type, types.int64, lanes_type), generate
+
+
+@emitted
+def store_chosen(_: Any, memory: Any, index: Any, chosen: Any, value: Any) -> Any:
+    """Store side by side the lanes whose bits are set. The rest of a vector's room is spoilt."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        memory, index, chosen, value = values
+        if "+avx512f" in context.codegen().magic_tuple()[2]:
+            # A table of orders beats the processor's own instruction for this, fivefold on AMD's.
+            order = builder.load(builder.gep(_orders(builder), [INT32(0), chosen]))
+            moved = call_llvm(builder, "llvm.x86.avx512.permvar.df.512", VECTOR, value, order)
+            builder.store(moved, _address(builder, memory, index), align=8)
+            return
+        for lane in range(WIDTH):
+            builder.store(builder.extract_element(value, INT32(lane)), builder.gep(memory, [index]))
+            taken = builder.and_(builder.lshr(chosen, chosen.type(lane)), chosen.type(1))
+            index = builder.add(index, taken)
+
+    return types.void(memory_type, types.int64, types.int64, lanes_type), generate
+
+
+def _orders(builder: Any) -> Any:
+    """For each set of lanes, the order that brings them to the front."""
+    if "orders" not in builder.module.globals:
+        row = ir.VectorType(ir.IntType(64), WIDTH)
+        orders = [row(sorted(range(WIDTH), key=lambda n: not m >> n & 1)) for m in range(ALL + 1)]
+        cgutils.global_constant(builder, "orders", ir.ArrayType(row, len(orders))(orders))
+    return builder.module.globals["orders"]
+
+
+@emitted
+def gather(_: Any, memory: Any, places: Any) -> Any:
+    """The double at each lane's place."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        result = ir.Constant(VECTOR, ir.Undefined)
+        for lane, place in enumerate(_places(builder, values[1])):
+            number = builder.load(builder.gep(values[0], [place]))
+            result = builder.insert_element(result, number, INT32(lane))
+        return result
+
+    return lanes_type(memory_type, lanes_type), generate
+
+
+@emitted
+def store_rows(_: Any, memory: Any, places: Any, columns: Any) -> Any:
+    """Write each lane's values from eight vectors side by side, at that lane's place."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> None:
+        rows = cgutils.unpack_tuple(builder, values[2])
+        for bit in (1, 2, 4):  # Each round swaps one bit of the row's number with the lane's.
+            low = [n if not n & bit else WIDTH + n - bit for n in range(WIDTH)]
+            high = [n + bit if not n & bit else WIDTH + n for n in range(WIDTH)]
+            rows = [
+                shuffle(builder, rows[n & ~bit], rows[n | bit], high if n & bit else low)
+                for n in range(WIDTH)
+            ]
+        for row, place in zip(rows, _places(builder, values[1]), strict=True):
+            builder.store(row, _address(builder, values[0], place), align=8)
+
+    return types.void(memory_type, lanes_type, types.UniTuple(lanes_type, WIDTH)), generate
+
+
+def _places(builder: Any, vector: Any) -> list[Any]:
+    whole = builder.fptosi(vector, ir.VectorType(INT32, WIDTH))
+    return [builder.extract_element(whole, INT32(lane)) for lane in range(WIDTH)]
+
+
+@emitted
+def shift(_: Any, memory: Any, count: Any) -> Any:
+    """The memory that begins `count` doubles further on."""
+    return memory_type(memory_type, types.int64), lambda _, b, __, v: b.gep(v[0], [v[1]])
