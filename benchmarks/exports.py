@@ -68,7 +68,7 @@ def rows() -> list[tuple[str, str, str]]:
         "10,000 flights": (table.velocities, ["history.pdf"]),
     }
     found: list[tuple[str, str, str]] = []
-    target = "another thread waits under 33 ms (95th percentile)"
+    target = "waits under 33 ms"
     with tempfile.TemporaryDirectory() as scratch:
         for label, (launches, names) in cases.items():
             folder = Path(tempfile.mkdtemp(dir=scratch))

@@ -58,7 +58,7 @@ def _bookkeeping(folder):
         costs = (
             f"{whole:.1f} s, of which packing {packing:.1f} s; {path.stat().st_size / 1e6:.0f} MB"
         )
-        yield what, costs, f"file under {50 + 40 * size / 1e6:.0f} MB"
+        yield what, costs, ""
         checks = {"verify": command("verify", path)[0], "resume": command("resume", path)[0]}
         yield "Its `verify` and `resume`", "{verify:.1f} s and {resume:.1f} s".format(**checks), ""
     fifths = np.array_split(marks, 5)

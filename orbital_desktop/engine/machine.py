@@ -34,11 +34,12 @@ def _address(array: NDArray[Any]) -> int:
     return int(array.ctypes.data)
 
 
-def _aligned(size: int) -> Floats:
-    """Uninitialised doubles that begin on a cache line."""
+def _aligned(size: int) -> tuple[Floats, int]:
+    """Uninitialised doubles that begin on a cache line, and their address."""
     memory = np.empty(size + WIDTH)
-    first = -_address(memory) % 64 // 8
-    return memory[first : first + size]
+    address = _address(memory)
+    first = -address % 64 // 8
+    return memory[first : first + size], address + 8 * first
 
 
 def _padded(count: float) -> int:
@@ -106,6 +107,7 @@ class Machine:
             velocity_scale=persistence.velocity_scale,
             period_scale=persistence.relative_period_scale,
         )
+        self._constants = {"problem": _address(self._problem), "nodes": _address(_NODES)}
 
     def fly(
         self, launches: Floats, forcing: Floats, megno: bool, watch: Callable[[int], None]
@@ -167,19 +169,18 @@ class Machine:
         packs = min(PACKS, -(-count // WIDTH), max(_KNOTS_IN_FLIGHT // (WIDTH * self.knots), 1))
         lanes = packs * WIDTH
         _scratch, places = self._scratch(packs, min(lanes, count))
-        blocks = _aligned((2 * lanes + 8 * min(lanes, count)) * layout.BLOCK_SIZE)
+        blocks, first_block = _aligned((2 * lanes + 8 * min(lanes, count)) * layout.BLOCK_SIZE)
         jobs = layout.Job.make(
-            problem=_address(self._problem),
             launches=_address(launches),
             launch_count=count,
             forcing=_address(forcing),
             forcing_stride=forcing[0].size if forcing.ndim == 3 else 0,
             results=_address(results),
             tangent_step=compiler.compiled_tangent(self.shape).step.address if megno else 0,
-            nodes=_address(_NODES),
             pack_count=packs,
-            blocks=_address(blocks),
+            blocks=first_block,
             block_room=len(blocks) // layout.BLOCK_SIZE - 1,
+            **self._constants,
             **places,
             **path,
         )
@@ -187,9 +188,9 @@ class Machine:
         while (finished := self._advance(address, ROUNDS)) < count:
             watch(finished)
             if job["blocks_held"] + lanes >= job["block_room"]:
-                blocks, smaller = _aligned(2 * len(blocks)), blocks
+                (blocks, job["blocks"]), smaller = _aligned(2 * len(blocks)), blocks
                 blocks[: len(smaller)] = smaller
-                job["blocks"], job["block_room"] = _address(blocks), 2 * job["block_room"]
+                job["block_room"] *= 2
         return results, job
 
     def _scratch(self, packs: int, lanes: int) -> tuple[Floats, dict[str, int]]:
@@ -202,8 +203,7 @@ class Machine:
             "tables": lanes * (layout.VY + 1) * self._table_room,
             "samples": (layout.TURN + 1) * self._sample_room,
         }
-        scratch = _aligned(sum(sizes.values()))
-        place, places = _address(scratch), {}
+        (scratch, place), places = _aligned(sum(sizes.values())), {}
         for name, size in sizes.items():
             places[name] = place
             place += 8 * size

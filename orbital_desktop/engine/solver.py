@@ -78,6 +78,8 @@ def checked_launches(velocities: ArrayLike) -> Floats:
 
 
 def checked_launch(vx: float, vy: float) -> tuple[float, float]:
+    if isinstance(vx, float) and isinstance(vy, float) and abs(vx) + abs(vy) <= LARGEST:
+        return float(vx), float(vy)
     if isinstance(vx, bool) or isinstance(vy, bool):
         raise InputError("vx, vy: should be numbers, not true or false")
     vx, vy = checked_launches([[vx, vy]])[0].tolist()
