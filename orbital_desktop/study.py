@@ -13,6 +13,7 @@ from orbital_desktop.engine import solver
 from orbital_desktop.engine.forcing import forcing_table
 from orbital_desktop.engine.machine import machine_for
 from orbital_desktop.engine.scenario import Scenario
+from orbital_desktop.engine.tiles import thread_count
 from orbital_desktop.episodes.planner import Planner
 from orbital_desktop.episodes.records import Failed, StopReason
 from orbital_desktop.episodes.runner import Runner, Sitting
@@ -93,7 +94,7 @@ class Study:
         """Compiles the solver if need be, so call it off the window's thread."""
         path, user = path.expanduser(), load_user_settings()
         paths.require_new(path)
-        sitting = Sitting(solver.thread_count(threads), user.lean)
+        sitting = Sitting(thread_count(threads), user.lean)
         if planner is None:
             settings = planning.settle(settings, scenario, user)
             planner = planning.make_planner(settings, user)
@@ -132,7 +133,7 @@ class Study:
                 )
             check_same_numbers(run, "resumed")
             limits = Budgets.parse(run.header.budgets.model_dump() | dict(budgets), "budgets")
-            sitting = Sitting(solver.thread_count(threads), user.lean)
+            sitting = Sitting(thread_count(threads), user.lean)
             planner = planner or planning.make_planner(run.settings, user)
             writer.reopen(run, limits)
             runner = Runner(

@@ -21,10 +21,7 @@ from orbital_desktop.engine.flight import OUTCOMES, Flight, Floats, Outcome, Sur
 from orbital_desktop.engine.forcing import forcing_table
 from orbital_desktop.engine.machine import Records, machine_for
 from orbital_desktop.engine.scenario import Scenario
-from orbital_desktop.engine.tiles import Progress as Progress
-from orbital_desktop.engine.tiles import Watch, hired
-from orbital_desktop.engine.tiles import thread_count as thread_count
-from orbital_desktop.engine.tiles import watcher as watcher
+from orbital_desktop.engine.tiles import Progress, Watch, hired, watcher
 from orbital_desktop.errors import InputError, wrong
 from orbital_desktop.schema import LARGEST
 

@@ -93,7 +93,7 @@ class Exporter(QWidget):
 
         def work(stop: Stop) -> Path:
             from orbital_desktop import planning
-            from orbital_desktop.engine.solver import watcher
+            from orbital_desktop.engine.tiles import watcher
             from orbital_desktop.exports.drafts import edited_draft
             from orbital_desktop.exports.report import write_report
 
