@@ -78,7 +78,8 @@ class Machine:
         )
         span = min(layout.BLOCK_NODES * solver.max_step / solver.sample_step, self.sample_count)
         self._sample_room = _padded(span + 4 * WIDTH)
-        self._table_room = _padded(2 * persistence.phase_samples + 3 * WIDTH)
+        self._table_room = _padded(4 * persistence.phase_samples)
+        self._mark_room = _padded(persistence.phase_samples + WIDTH)
         self._clock_size = (layout.STAGES + 1) * law.CLOCK_SLOTS * WIDTH
         self._problem = layout.Problem.make(
             step=law.step.address,
@@ -200,8 +201,10 @@ class Machine:
             "stages": packs * layout.STAGE_SIZE,
             "clocks": packs * self._clock_size,
             "tallies": packs * WIDTH * layout.Tally.size,
-            "tables": lanes * (layout.VY + 1) * self._table_room,
-            "samples": (layout.TURN + 1) * self._sample_room,
+            "arcs": 2 * lanes * layout.Arc.size,
+            "tables": lanes * self._table_room,
+            "samples": layout.SAMPLE_ROWS * self._sample_room,
+            "marks": self._mark_room,
         }
         (scratch, place), places = _aligned(sum(sizes.values())), {}
         for name, size in sizes.items():

@@ -104,6 +104,12 @@ def test_the_compiled_score_is_the_defined_one(scenario, vx, vy):
     assert 0 < flight.times[-1] - flight.times[-2] <= step + 2e-12
 
 
+def test_rounding_never_loses_the_last_cycle(single):
+    """Its last phase is the largest that the flight reaches, with nothing to spare."""
+    scenario = single.changed({"study.horizon": 6.51, "study.a": 0.01, "study.sigma": 0.001})
+    assert od.survey(scenario, grid((-0.01, 0.01), (0.97, 0.99), 200)).score.min() > 0
+
+
 @settings(max_examples=25)
 @given(scenarios(), speeds, speeds, st.sampled_from([
     {},

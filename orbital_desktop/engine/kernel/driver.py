@@ -36,6 +36,7 @@ from orbital_desktop.engine.kernel.layout import (
     Pack,
     Problem,
     Sample,
+    arc_at,
     block_at,
     boundary_at,
     job_at,
@@ -98,7 +99,7 @@ def _launch(job: Job, lane: int) -> None:
     momentum = ship.x * ship.vy - ship.y * ship.vx
     tally.direction = 0.0 if momentum == 0.0 else math.copysign(1.0, momentum)
     tally.launch, tally.block = launch, new_block(job)
-    tally.oldest = tally.closed = tally.filled = 0
+    tally.oldest = tally.laps = arc_at(job.arcs, 2 * lane + 1).passed = 0
     _aim(ship, tally.block, 0)
     tally.record = tally.score = 0.0
     memory = block_memory(job, tally.block)

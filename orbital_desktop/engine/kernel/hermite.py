@@ -1,9 +1,11 @@
 """The path inside a step: the quintic with the position, velocity and acceleration of its ends."""
 
-from orbital_desktop.engine.kernel.lanes import Lanes, inlined, splat
+from orbital_desktop.engine.kernel.lanes import Lanes, inlined
 from orbital_desktop.engine.kernel.layout import Sample
 
 Weights = tuple[Lanes, Lanes, Lanes, Lanes, Lanes]
+Ends = tuple[Lanes, Lanes, Lanes]
+"""A coordinate, its rate and its acceleration, at one end of a step."""
 
 
 @inlined
@@ -30,13 +32,19 @@ def weights(s: Lanes, h: float) -> tuple[Weights, Weights]:
 
 
 @inlined
+def mix(both: tuple[Weights, Weights], begin: Ends, end: Ends) -> tuple[Lanes, Lanes]:
+    """A coordinate and its rate."""
+    (p, w), (r, v, a), (r1, v1, a1) = both, begin, end
+    change = r1 - r
+    return (
+        r + p[0] * change + p[1] * v + p[2] * v1 + p[3] * a + p[4] * a1,
+        w[0] * change + w[1] * v + w[2] * v1 + w[3] * a + w[4] * a1,
+    )
+
+
+@inlined
 def blend(both: tuple[Weights, Weights], a: Sample, b: Sample) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """x, y, vx, vy between the nodes `a` and `b`."""
-    p, v = both
-    dx, dy = splat(b.x) - a.x, splat(b.y) - a.y
-    return (
-        a.x + p[0] * dx + p[1] * a.vx + p[2] * b.vx + p[3] * a.ax + p[4] * b.ax,
-        a.y + p[0] * dy + p[1] * a.vy + p[2] * b.vy + p[3] * a.ay + p[4] * b.ay,
-        v[0] * dx + v[1] * a.vx + v[2] * b.vx + v[3] * a.ax + v[4] * b.ax,
-        v[0] * dy + v[1] * a.vy + v[2] * b.vy + v[3] * a.ay + v[4] * b.ay,
-    )
+    x, vx = mix(both, (a.x, a.vx, a.ax), (b.x, b.vx, b.ax))
+    y, vy = mix(both, (a.y, a.vy, a.ay), (b.y, b.vy, b.ay))
+    return x, y, vx, vy

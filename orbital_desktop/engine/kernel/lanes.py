@@ -59,7 +59,7 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 def shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(INT32, WIDTH), order))
+    return builder.shuffle_vector(first, second, ir.VectorType(INT32, len(order))(order))
 
 
 def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
@@ -169,6 +169,11 @@ lane_numbers = _lanewise(
     lanes_type, 1, lambda builder, a: builder.fadd(a, VECTOR([float(n) for n in range(WIDTH)]))
 )
 """first, first + 1, ... first + 7."""
+
+
+def mixer(*order: int) -> Callable[..., Any]:
+    """An operation that takes these lanes from two vectors, numbered 0 to 15."""
+    return _lanewise(lanes_type, 2, lambda builder, a, b: shuffle(builder, a, b, list(order)))
 
 
 @emitted

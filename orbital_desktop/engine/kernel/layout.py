@@ -35,7 +35,7 @@ class Problem(Struct):
     """The length of each row of `Job.samples`."""
     phase_samples: int
     table_room: int
-    """The length of each row of a lane's table."""
+    """The length of a lane's table."""
     position_scale: float
     velocity_scale: float
     period_scale: float
@@ -81,8 +81,12 @@ class Job(Struct):
     stages: Memory
     clocks: Memory
     tallies: Memory
+    arcs: Memory
+    """Two for each lane: the earlier and the later of a cycle."""
     tables: Memory
     samples: Memory
+    marks: Memory
+    """Where an arc's phases are first passed, counted in samples."""
     blocks: Memory
     """Block 0 takes the writes of idle lanes."""
     block_room: int
@@ -186,11 +190,20 @@ class Tally(Struct):
     direction: float
     record: float
     """The largest phase reached."""
-    closed: int
-    """How many whole cycles are scored."""
-    filled: int
-    """How many states its table holds."""
+    laps: int
+    """How many whole revolutions have gone through its table."""
     score: float
+
+
+class Arc(Struct):
+    """The evenly spaced phases of one revolution, or of a part of one."""
+
+    gaps: Lanes
+    """Sums of squared distances from the arc before: four for position, then four for velocity."""
+    passed: int
+    """How many of its phases have been reached."""
+    begin: float
+    end: float
 
 
 class Sample(Struct):
@@ -228,8 +241,8 @@ STAGES = 8
 STAGE_SIZE = 4 * (STAGES + 1) * WIDTH
 """Doubles for one pack's accelerations at each stage, and its tangent's."""
 
-# The rows of `Job.samples`. A lane's table has the first five.
-T, X, Y, VX, VY, PHASE, TURN = range(7)
+# The rows of `Job.samples`. The last two are twice as long, with x and y side by side.
+T, PHASE, TURN, POSITION, VELOCITY, SAMPLE_ROWS = 0, 1, 2, 3, 5, 7
 CYCLE_SIZE = 6
 
 problem_at = viewer(Problem)
@@ -239,5 +252,6 @@ result_at = viewer(Result)
 pack_at = viewer(Pack)
 ship_at = viewer(Pack, one_lane=True)
 tally_at = viewer(Tally)
+arc_at = viewer(Arc)
 sample_at = viewer(Sample)
 block_at = viewer(Block)

@@ -19,12 +19,13 @@ from orbital_desktop.engine.kernel.lanes import (
 )
 
 
-def _address(builder: Any, memory: Any, index: Any) -> Any:
-    return builder.bitcast(builder.gep(memory, [index]), VECTOR.as_pointer())
+def _address(builder: Any, memory: Any, index: Any, width: int = WIDTH) -> Any:
+    kind = ir.VectorType(VECTOR.element, width)
+    return builder.bitcast(builder.gep(memory, [index]), kind.as_pointer())
 
 
-def vector_at(builder: Any, memory: Any, index: Any) -> Any:
-    return builder.load(_address(builder, memory, index), align=8)
+def vector_at(builder: Any, memory: Any, index: Any, width: int = WIDTH) -> Any:
+    return builder.load(_address(builder, memory, index, width), align=8)
 
 
 @emitted
@@ -38,6 +39,39 @@ def store(_: Any, memory: Any, index: Any, value: Any) -> Any:
         builder.store(values[2], _address(builder, *values[:2]), align=8)
 
     return types.void(memory_type, types.int64, lanes_type), generate
+
+
+@emitted
+def load_pair(_: Any, memory: Any, index: Any) -> Any:
+    """Two doubles, four times over."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        pair = vector_at(builder, values[0], values[1], 2)
+        return shuffle(builder, pair, pair, [0, 1] * 4)
+
+    return lanes_type(memory_type, types.int64), generate
+
+
+@emitted
+def store_pair(_: Any, memory: Any, index: Any, value: Any) -> Any:
+    """The first two lanes."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> None:
+        pair = shuffle(builder, values[2], values[2], [0, 1])
+        builder.store(pair, _address(builder, values[0], values[1], 2), align=8)
+
+    return types.void(memory_type, types.int64, lanes_type), generate
+
+
+@emitted
+def load_halves(_: Any, memory: Any, first: Any, second: Any) -> Any:
+    """Four doubles from each of two places."""
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        low, high = (vector_at(builder, values[0], index, WIDTH // 2) for index in values[1:])
+        return shuffle(builder, low, high, list(range(WIDTH)))
+
+    return lanes_type(memory_type, types.int64, types.int64), generate
 
 
 @emitted
