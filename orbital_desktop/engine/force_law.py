@@ -57,7 +57,7 @@ def terms(bodies: int, own: tuple[Term, ...]) -> dict[str, sympy.Matrix]:
     result = {
         "central": gravity,
         "modulation": a * sympy.sin(w_m * t) * gravity,
-        "rotating": k * (sympy.Matrix([[cos, sin], [sin, -cos]]) * POSITION),
+        "rotating": k * sympy.Matrix([[cos, sin], [sin, -cos]]) * POSITION,
         "forcing": sigma * sympy.Matrix([eta_x, eta_y]),
     }
     for index, term in enumerate(own):

@@ -21,7 +21,10 @@ from orbital_desktop.errors import wrong
 
 PACKS = 4
 """Enough independent work to keep the divider busy, and little enough to stay in the L1 cache."""
-_KNOTS_IN_FLIGHT = 4_000_000
+_STEPS_IN_FLIGHT = 4_000_000
+_TABLE_KNOTS = 2048
+"""Later knots are rare, and would crowd the cache."""
+_ORDER_ROOM = (PACKS + 1) * WIDTH
 ROUNDS = 4096
 """Steps between two looks at the caller: a few milliseconds."""
 _NODES = tableau.NODES[1:].copy()
@@ -66,6 +69,9 @@ class Machine:
         self.at_launch = outcome_at_launch(scenario, conditions)
         self.knots = knot_count(end, grid_step)
         self.sample_count = math.ceil((end - start) / solver.sample_step) + 3
+        # A flight that never completes a revolution keeps all its steps, so few long ones fly.
+        steps = math.ceil((end - start) / solver.max_step)
+        self._most_packs = min(PACKS, max(_STEPS_IN_FLIGHT // (WIDTH * steps), 1))
         self._advance = compiler.compiled_solver().advance
         law = compiler.compiled_step(self.shape)
         self._parameters = np.array(parameter_values(scenario, conditions))
@@ -80,11 +86,16 @@ class Machine:
         self._sample_room = _padded(span + 4 * WIDTH)
         self._table_room = _padded(4 * persistence.phase_samples)
         self._mark_room = _padded(persistence.phase_samples + WIDTH)
-        self._clock_size = (layout.STAGES + 1) * law.CLOCK_SLOTS * WIDTH
+        self._clock_size = law.CLOCK_SLOTS * WIDTH
+        table_knots = min(self.knots, _TABLE_KNOTS)
+        self._readings, self._first_reading = _aligned(table_knots * self._clock_size)
         self._problem = layout.Problem.make(
             step=law.step.address,
             parameters=_address(self._parameters),
             clock_slots=law.CLOCK_SLOTS,
+            nodes=_address(_NODES),
+            readings=self._first_reading,
+            table_knots=table_knots,
             start=start,
             end=end,
             asked_end=conditions.interval[1],
@@ -108,7 +119,8 @@ class Machine:
             velocity_scale=persistence.velocity_scale,
             period_scale=persistence.relative_period_scale,
         )
-        self._constants = {"problem": _address(self._problem), "nodes": _address(_NODES)}
+        self._address = _address(self._problem)
+        law.tabulate.ctypes(self._address)
 
     def fly(
         self, launches: Floats, forcing: Floats, megno: bool, watch: Callable[[int], None]
@@ -158,20 +170,18 @@ class Machine:
             raise ValueError(f"{count} launches cannot use a forcing of shape {forcing.shape}")
         if forcing.shape[-2] < self.knots:
             raise ValueError(f"the forcing has {forcing.shape[-2]} of {self.knots} knots")
-        if forcing.size >= 2**31:
-            raise ValueError("these forcings are too many for one call")
         results = np.zeros(count, layout.Result.dtype)
         if self.at_launch:
             results["outcome"], results["megno"] = self.at_launch.code, math.nan
             results["end_time"] = self.conditions.interval[0]
             return results, layout.Job.make()[0]
 
-        # A flight that never completes a revolution keeps all its steps, so few long ones fly.
-        packs = min(PACKS, -(-count // WIDTH), max(_KNOTS_IN_FLIGHT // (WIDTH * self.knots), 1))
+        packs = min(-(-count // WIDTH), self._most_packs)
         lanes = packs * WIDTH
         _scratch, places = self._scratch(packs, min(lanes, count))
         blocks, first_block = _aligned((2 * lanes + 8 * min(lanes, count)) * layout.BLOCK_SIZE)
         jobs = layout.Job.make(
+            problem=self._address,
             launches=_address(launches),
             launch_count=count,
             forcing=_address(forcing),
@@ -179,9 +189,10 @@ class Machine:
             results=_address(results),
             tangent_step=compiler.compiled_tangent(self.shape).step.address if megno else 0,
             pack_count=packs,
+            order_room=_ORDER_ROOM,
+            table_place=(self._first_reading - places["readings"]) // 8,
             blocks=first_block,
             block_room=len(blocks) // layout.BLOCK_SIZE - 1,
-            **self._constants,
             **places,
             **path,
         )
@@ -199,7 +210,9 @@ class Machine:
         sizes = {
             "packs": packs * layout.Pack.size,
             "stages": packs * layout.STAGE_SIZE,
-            "clocks": packs * self._clock_size,
+            "clocks": packs * layout.STAGES * self._clock_size,
+            "orders": 3 * _ORDER_ROOM,
+            "readings": packs * WIDTH * self._clock_size,
             "tallies": packs * WIDTH * layout.Tally.size,
             "arcs": 2 * lanes * layout.Arc.size,
             "tables": lanes * self._table_room,
@@ -213,6 +226,6 @@ class Machine:
         return scratch, places
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=16)
 def machine_for(scenario: Scenario, conditions: Conditions) -> Machine:
     return Machine(scenario, conditions)

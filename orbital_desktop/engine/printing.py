@@ -13,14 +13,21 @@ from orbital_desktop.engine import force_law
 from orbital_desktop.engine.force_law import eta_x, eta_y, t, x, y
 from orbital_desktop.engine.parameters import Shape, parameter_names
 
+_SHARED = "part_"
 _HEADER = """\
 import numba
-from orbital_desktop.engine.kernel import stepper
+from orbital_desktop.engine.kernel import clocks, stepper
 from orbital_desktop.engine.kernel.lanes import OPTIONS, gate, inlined, splat
 from orbital_desktop.engine.kernel.lanes import copysign, exp, log, power, sqrt
 from orbital_desktop.engine.kernel.memory import load, store
 from orbital_desktop.engine.kernel.series import cos, sin
 """
+
+
+def _lateness(term: Any) -> tuple[bool, bool]:
+    """Terms that wait on a shared part are added last, so that the rest are summed meanwhile."""
+    waits = any(symbol.name.startswith(_SHARED) for symbol in term.free_symbols)
+    return waits, term.could_extract_minus_sign()
 
 
 def _code(node: Any) -> str:
@@ -30,7 +37,7 @@ def _code(node: Any) -> str:
     if node.is_number:
         return repr(float(node))
     if node.is_Add:
-        first, *rest = sorted(node.args, key=lambda part: part.could_extract_minus_sign())
+        first, *rest = sorted(node.args, key=_lateness)
         signed = (
             f" - {_code(-part)}" if part.could_extract_minus_sign() else f" + {_code(part)}"
             for part in rest
@@ -64,7 +71,7 @@ def _power(base: Any, exponent: Any) -> str:
 
 def _statements(results: Iterable[Any]) -> tuple[list[str], list[str]]:
     """Assignments of the shared parts, and each result in terms of them."""
-    names, lines = sympy.numbered_symbols("part_"), []
+    names, lines = sympy.numbered_symbols(_SHARED), []
 
     def named_base(power: Any) -> Any:
         """`_power` repeats its base, so nested powers would grow without bound."""
@@ -97,7 +104,14 @@ def _split_clock(shape: Shape) -> tuple[sympy.Matrix, sympy.Matrix, dict[Any, An
         return slots.setdefault(node, sympy.Symbol(f"slot_{len(slots)}", real=True))
 
     total = reduce(sympy.Matrix.__add__, force_law.terms(*shape).values())
-    return total.applyfunc(hoist), force_law.axis(shape.bodies).applyfunc(hoist), slots
+    parts = sympy.Tuple(*map(hoist, [*total, *force_law.axis(shape.bodies)]))
+    constants, formulas = set(sympy.symbols(parameter_names(shape), real=True)), {}
+    for formula, slot in slots.items():
+        # A constant that scales every use of a slot is taken into it, and so out of each stage.
+        uses = [node for node in sympy.preorder_traversal(parts) if slot in node.args]
+        scale = sympy.Mul(*constants.intersection(*(u.args if u.is_Mul else () for u in uses)))
+        parts, formulas[scale * formula] = parts.xreplace({slot: slot / scale}), slot
+    return sympy.Matrix(parts[:2]), sympy.Matrix(parts[2:]), formulas
 
 
 def _kernel(header: str, shape: Shape, slots: int, results: Iterable[Any]) -> str:
@@ -115,9 +129,9 @@ def _kernel(header: str, shape: Shape, slots: int, results: Iterable[Any]) -> st
     return _function(f"@inlined\ndef {header}", lines)
 
 
-def _entry(built: str) -> str:
-    decorator = '@numba.cfunc("void(int64)", cache=True, **OPTIONS)'
-    return f"\nbuilt = {built}\n" + _function(f"{decorator}\ndef step(job)", ["built(job)"])
+def _entry(name: str, built: str) -> str:
+    header = f'@numba.cfunc("void(int64)", cache=True, **OPTIONS)\ndef {name}(address)'
+    return f"\nbuilt_{name} = {built}\n" + _function(header, [f"built_{name}(address)"])
 
 
 def step_source(shape: Shape) -> str:
@@ -128,7 +142,8 @@ def step_source(shape: Shape) -> str:
         + _kernel("tick(t, parameters, clock)", shape, 0, slots)
         + _kernel(f"acceleration({arguments})", shape, len(slots), total)
         + _kernel("axis(clock)", shape, len(slots), axis)
-        + _entry("stepper.build_step(tick, acceleration, axis)")
+        + _entry("step", "stepper.build_step(tick, acceleration, axis)")
+        + _entry("tabulate", "clocks.build_table(tick)")
     )
 
 
@@ -138,7 +153,7 @@ def tangent_source(shape: Shape) -> str:
     return (
         _HEADER
         + _kernel("tangent(x, y, dx, dy, parameters, clock)", shape, len(slots), change)
-        + _entry("stepper.build_tangent_step(tangent)")
+        + _entry("step", "stepper.build_tangent_step(tangent)")
     )
 
 

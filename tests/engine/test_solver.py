@@ -187,6 +187,19 @@ def test_the_arrows_are_the_acceleration_that_was_flown(binary):
     assert terms["central"] == pytest.approx(terms["body_1"] + terms["body_2"])
 
 
+@pytest.mark.parametrize("start", [0.0, 204.35, 290.0])
+def test_tabled_and_computed_sines_agree_with_scipy(binary, start):
+    """The table ends at knot 2048."""
+    scenario = binary.changed({"study.horizon": 300.0, "scenario.initial_position": [2, 0]})
+    experiment, launches = {"interval": [start, start + 3]}, grid((-0.9, 0.9), (-0.9, 0.9), 7)
+    ours = od.survey(scenario, launches, 1, experiment)
+    for launch, end_time in zip(launches[::4], ours.end_time[::4], strict=True):
+        alone = od.simulate(scenario, *launch, experiment)
+        theirs = od.simulate(scenario, *launch, experiment | {"refinement": {"method": "DOP853"}})
+        assert alone.end_time == end_time
+        assert alone.states[-1] == pytest.approx(theirs.states[-1], abs=1e-5)
+
+
 def test_the_sine_and_cosine_series():
     x = np.linspace(-math.pi / 2, math.pi / 2, 999)
     assert np.polyval(series._SINE, x * x) * x == pytest.approx(np.sin(x), abs=3e-15)

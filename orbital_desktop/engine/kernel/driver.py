@@ -8,7 +8,7 @@ import math
 
 from orbital_desktop.engine import limits
 from orbital_desktop.engine.flight import Floats, Outcome
-from orbital_desktop.engine.kernel.exits import NEVER, crossing, near_boundary
+from orbital_desktop.engine.kernel.exits import NEVER, crossing, near_boundary, straying
 from orbital_desktop.engine.kernel.hermite import blend, weights
 from orbital_desktop.engine.kernel.lanes import (
     ALL,
@@ -22,8 +22,8 @@ from orbital_desktop.engine.kernel.lanes import (
     maximum,
     minimum,
     pick,
+    rough_eighth_root,
     splat,
-    sqrt,
     where,
 )
 from orbital_desktop.engine.kernel.layout import (
@@ -48,12 +48,20 @@ from orbital_desktop.engine.kernel.layout import (
     tally_at,
 )
 from orbital_desktop.engine.kernel.memory import gather, shift, store, store_rows
-from orbital_desktop.engine.kernel.score import block_memory, drop_block, new_block, score_block
+from orbital_desktop.engine.kernel.score import (
+    block_memory,
+    drop_blocks,
+    new_block,
+    score_block,
+    seal_block,
+)
 from orbital_desktop.engine.kernel.structs import invoke, memory_at
 
 _HORIZON, _SOLVER_ERROR = Outcome.HORIZON_REACHED.code, Outcome.SOLVER_ERROR.code
 _PACK_SIZE, _STEP_LIMIT = Pack.size, limits.STEPS
 _EACH_BYTE = 0x0101010101010101
+_SHORT = 5.9
+"""Of one revolution, with room for a step to stray from its chord."""
 TANGENT = (0.4, 0.3, 0.7, math.sqrt(0.26))
 """A unit vector along no special direction."""
 
@@ -99,6 +107,7 @@ def _launch(job: Job, lane: int) -> None:
     momentum = ship.x * ship.vy - ship.y * ship.vx
     tally.direction = 0.0 if momentum == 0.0 else math.copysign(1.0, momentum)
     tally.launch, tally.block = launch, new_block(job)
+    tally.waiting = tally.block
     tally.oldest = tally.laps = arc_at(job.arcs, 2 * lane + 1).passed = 0
     _aim(ship, tally.block, 0)
     tally.record = tally.score = 0.0
@@ -134,10 +143,12 @@ def _review(job: Job, lane: int, near: int, stuck: int) -> None:
         outcome = _HORIZON if ship.t >= problem.end else _SOLVER_ERROR
     if outcome < 0 and nodes < BLOCK_NODES:
         return
-    if outcome >= 0 and ship.swept < 6.0 and not (tally.oldest or job.stride):
-        drop_block(job, lane)  # It is short of one revolution, as most in a map are.
-    else:
-        score_block(job, lane, nodes, outcome >= 0)
+    seal_block(job, tally, nodes, outcome >= 0)
+    if ship.swept >= _SHORT or job.stride:
+        while tally.waiting and (outcome >= 0 or tally.waiting != tally.block):
+            score_block(job, lane)
+    elif outcome >= 0:
+        drop_blocks(job, tally)  # It is short of one revolution, as most in a map are.
     if outcome < 0:
         _aim(ship, tally.block, 1)
     else:
@@ -165,7 +176,8 @@ def _plan(problem: Problem, pack: Pack) -> None:
     if bits(~arrives & (pack.alive > 0.0)):
         t1 = where(arrives, stop, pack.t + left / maximum(ceil(left / pack.wish - 1e-8), 2.0))
     along, at_knot = (t1 - pack.knot_time) * (1.0 / problem.grid_step), t1 == pack.next_time
-    pack.t1, pack.h = t1, t1 - pack.t
+    h = t1 - pack.t
+    pack.t1, pack.h, pack.h2, pack.drift_x, pack.drift_y = t1, h, h * h, h * pack.vx, h * pack.vy
     pack.push_x1 = where(at_knot, pack.next_x, pack.eta_x + along * (pack.next_x - pack.eta_x))
     pack.push_y1 = where(at_knot, pack.next_y, pack.eta_y + along * (pack.next_y - pack.eta_y))
     pack.rise_x, pack.rise_y = pack.push_x1 - pack.push_x, pack.push_y1 - pack.push_y
@@ -173,15 +185,11 @@ def _plan(problem: Problem, pack: Pack) -> None:
 
 @inlined
 def _sweep(pack: Pack, accepted: Mask) -> None:
-    """A step turns about the origin by no more than its length over its least radius."""
-    h = pack.h
-    pull = maximum(abs(pack.ax) + abs(pack.ay), abs(pack.ax1) + abs(pack.ay1))
-    fastest = maximum(
-        pack.vx * pack.vx + pack.vy * pack.vy, pack.vx1 * pack.vx1 + pack.vy1 * pack.vy1
-    )
-    nearest = minimum(pack.x * pack.x + pack.y * pack.y, pack.x1 * pack.x1 + pack.y1 * pack.y1)
-    length = h * (sqrt(fastest) + h * pull)
-    pack.swept += where(accepted, length / maximum(sqrt(nearest) - 0.5 * length, 1e-300), 0.0)
+    """A step that keeps well clear of the origin turns about it as its chord does."""
+    x, y, x1, y1, stray = pack.x, pack.y, pack.x1, pack.y1, straying(pack, 0.0)
+    cross, dot = x * y1 - y * x1, x * x1 + y * y1
+    clear = (dot > 0.0) & (minimum(x * x + y * y, x1 * x1 + y1 * y1) > 32.0 * stray * stray)
+    pack.swept += where(accepted, where(clear, abs(cross) / dot, math.tau), 0.0)
 
 
 @inlined
@@ -191,14 +199,15 @@ def _judge(job: Job, index: int) -> None:
     alive, accepted = pack.alive > 0.0, pack.error < pack.allowed
     h, at_knot = pack.h, accepted & (pack.t1 == pack.next_time)
     near = near_boundary(problem, pack, accepted)
-    if bits(alive & (pack.swept < 6.0)):
+    if bits(alive & (pack.swept < _SHORT)):
         _sweep(pack, accepted)
     pack.attempts += 1.0
     stuck = bits(alive & (pack.attempts > _STEP_LIMIT))
     wish = splat(problem.max_step)
     if bits(alive & ~at_knot):
-        # The error grows as h^7; an eighth root is three quick square roots, and errs gently.
-        factor = minimum(maximum(0.8 * sqrt(sqrt(sqrt(pack.allowed / pack.error))), 0.02), 4.0)
+        # The error grows as h^7; an eighth root is far quicker, and errs gently.
+        factor = 0.77 * rough_eighth_root(abs(pack.allowed), abs(pack.error))
+        factor = minimum(maximum(factor, 0.02), 4.0)
         wish = where(at_knot | (accepted & (h == 0.0)), wish, minimum(h * factor, wish))
         stuck |= bits(alive & (wish < 2e-15 * pack.t + 1e-100))
     else:
@@ -232,10 +241,12 @@ def _judge(job: Job, index: int) -> None:
     store_rows(job.blocks, pack.place, node)
     pack.place += where(accepted, WIDTH, 0.0)
     rare = stuck | bits(accepted & ((pack.t >= problem.end) | (pack.place == pack.full)))
-    if near or rare:
-        for lane in range(WIDTH):
-            if (near >> lane & _EACH_BYTE) or rare >> lane & 1:
-                _review(job, index * WIDTH + lane, near >> lane & _EACH_BYTE, stuck >> lane & 1)
+    for boundary in range(problem.boundary_count if near else 0):
+        rare |= near >> (WIDTH * boundary) & ALL
+    while rare:
+        lane = lowest_bit(rare)
+        rare &= rare - 1
+        _review(job, index * WIDTH + lane, near >> lane & _EACH_BYTE, stuck >> lane & 1)
 
 
 @inlined

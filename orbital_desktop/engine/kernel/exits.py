@@ -28,20 +28,26 @@ from orbital_desktop.engine.kernel.series import cos, sin
 
 _PARTS = WIDTH - 1
 _ZOOMS = 4
-"""Each narrows a crossing sevenfold. A straight line through the last bracket then errs by about
-1e-10 of a step."""
+"""At most. Each narrows a crossing sevenfold, and two will do for any but a graze."""
+_STRAIGHT = 1e-3
+"""With no more bend than this, a parabola through the bracket errs by under 1e-9 of a step."""
 NEVER = 2.0
 
 
 @inlined
-def near_boundary(problem: Problem, pack: Pack, accepted: Mask) -> int:
-    """The lanes whose step may have touched a boundary, in one byte for each boundary.
+def straying(pack: Pack, extra: float) -> Lanes:
+    """How far a step may lie from its chord, in a frame with this extra acceleration.
 
-    A path stays within a h^2 / 8 of its chord. Twice that is allowed, as `a` is known at the ends.
+    A path stays within a h^2 / 8 of it. Twice that is allowed, as `a` is known only at the ends.
     """
-    h = pack.h
-    bend = 0.25 * h * h
     pull = maximum(abs(pack.ax) + abs(pack.ay), abs(pack.ax1) + abs(pack.ay1))
+    return 0.25 * pack.h2 * (pull + extra)
+
+
+@inlined
+def near_boundary(problem: Problem, pack: Pack, accepted: Mask) -> int:
+    """The lanes whose step may have touched a boundary, in one byte for each boundary."""
+    stray = straying(pack, 0.0)
     near = 0
     for index in range(problem.boundary_count):
         boundary = boundary_at(problem.boundaries, index)
@@ -49,16 +55,16 @@ def near_boundary(problem: Problem, pack: Pack, accepted: Mask) -> int:
         if boundary.shape == DISC:
             x, y = x - offset * pack.axis_x, y - offset * pack.axis_y
             x1, y1 = x1 - offset * pack.axis_x1, y1 - offset * pack.axis_y1
-            reach = boundary.reach + bend * (pull + abs(offset) * problem.binary_speed**2)
+            reach = boundary.reach + straying(pack, abs(offset) * problem.binary_speed**2)
             chord = (x1 - x) * (x1 - x) + (y1 - y) * (y1 - y)
             closest = minimum(x * x + y * y, x1 * x1 + y1 * y1) - 0.25 * chord
             touched = closest <= reach * reach
         elif boundary.shape == RING:
-            reach = maximum(boundary.reach - bend * pull, 0.0)
+            reach = maximum(boundary.reach - stray, 0.0)
             touched = maximum(x * x + y * y, x1 * x1 + y1 * y1) >= reach * reach
         else:
             nx, ny = boundary.normal_x, boundary.normal_y
-            touched = maximum(nx * x + ny * y, nx * x1 + ny * y1) + bend * pull >= boundary.reach
+            touched = maximum(nx * x + ny * y, nx * x1 + ny * y1) + stray >= boundary.reach
         near |= bits(touched & accepted) << (WIDTH * index)
     return near
 
@@ -101,13 +107,20 @@ def crossing(problem: Problem, boundary: Boundary, a: Sample, b: Sample) -> floa
         part, width = lowest_bit(coarse), 1.0 / _PARTS
         coarse &= coarse - 1
         low = part * width
-        for _ in range(_ZOOMS):
+        for zoom in range(_ZOOMS):
             width /= _PARTS
             gap, rate = _gap(problem, boundary, a, b, splat(low) + width * points)
             # Rounding can move a bracket's far end back outside; the last part still holds it.
             part = lowest_bit(_suspects(gap, rate) | 1 << (_PARTS - 1))
             low += part * width
+            early, late = pick(rate, part), pick(rate, part + 1)
+            bend = (late - early) / (late + early)
+            if zoom and abs(bend) < _STRAIGHT:
+                break
         before, after = pick(gap, part), pick(gap, part + 1)
         if after <= 0.0:
-            return float(low + width * (before / (before - after) if before > 0.0 else 0.0))
+            share = before / (before - after) if before > 0.0 else 0.0
+            if abs(bend) < 1.0:
+                share += bend * share * (1.0 - share)
+            return float(low + width * share)
     return NEVER

@@ -42,6 +42,7 @@ def emitted(typer: Callable[..., Any]) -> Callable[..., Any]:
 
 _DOUBLE, INT32 = ir.DoubleType(), ir.IntType(32)
 VECTOR, _BITS = ir.VectorType(_DOUBLE, WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
+_WHOLE = ir.VectorType(ir.IntType(64), WIDTH)
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
@@ -141,6 +142,18 @@ def _as_integer(builder: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
 
 
+def _flip(builder: Any, value: Any, source: Any) -> Any:
+    sign = builder.shl(builder.bitcast(source, _WHOLE), _WHOLE([63] * WIDTH))
+    return builder.bitcast(builder.xor(builder.bitcast(value, _WHOLE), sign), VECTOR)
+
+
+def _rough_eighth_root(builder: Any, above: Any, below: Any) -> Any:
+    # A positive double's bits, read as an integer, are close to its logarithm.
+    above, below, one = (builder.bitcast(v, _WHOLE) for v in (above, below, VECTOR([1.0] * WIDTH)))
+    logarithm = builder.ashr(builder.sub(above, below), _WHOLE([3] * WIDTH))
+    return builder.bitcast(builder.add(logarithm, one), VECTOR)
+
+
 def _running_sum(builder: Any, value: Any) -> Any:
     # Shuffling zeros in would compile to an expansion, which is slow on AMD's processors.
     for distance in (1, 2, 4):
@@ -151,9 +164,8 @@ def _running_sum(builder: Any, value: Any) -> Any:
 
 
 splat = _lanewise(lanes_type, 1, lambda _, a: a)
-sqrt, floor, ceil, rint, exp, log = (
-    _lanewise(lanes_type, 1, _library(name))
-    for name in ("sqrt", "floor", "ceil", "rint", "exp", "log")
+sqrt, floor, ceil, exp, log = (
+    _lanewise(lanes_type, 1, _library(name)) for name in ("sqrt", "floor", "ceil", "exp", "log")
 )
 power = _lanewise(lanes_type, 2, _library("pow"))
 copysign = _lanewise(lanes_type, 2, _library("copysign"))
@@ -164,6 +176,10 @@ where = _lanewise(lanes_type, 3, lambda builder, mask, a, b: builder.select(mask
 bits = _lanewise(types.int64, 1, _as_integer)
 """A mask as an integer, with lane 0 in the lowest bit."""
 ALL = 2**WIDTH - 1
+flip = _lanewise(lanes_type, 2, _flip)
+"""The first, negated where the last bit of the second is set."""
+rough_eighth_root = _lanewise(lanes_type, 2, _rough_eighth_root)
+"""Of the ratio of two positive numbers, from 1% too low to 7% too high."""
 running_sum = _lanewise(lanes_type, 1, _running_sum)
 lane_numbers = _lanewise(
     lanes_type, 1, lambda builder, a: builder.fadd(a, VECTOR([float(n) for n in range(WIDTH)]))

@@ -14,6 +14,11 @@ class Problem(Struct):
     parameters: Memory
     clock_slots: int
     """How many functions of time alone the force law has."""
+    nodes: Memory
+    """The stages' times, as fractions of a step."""
+    readings: Memory
+    table_knots: int
+    """Those functions at each stage from one knot to the next, for this many knots from time 0."""
     start: float
     end: float
     asked_end: float
@@ -74,12 +79,17 @@ class Job(Struct):
     cycles: Memory
     stride: int
     """Keep every `stride`-th sample of the one launch; 0 keeps no path."""
-    nodes: Memory
-    """The stages' times, as fractions of a step."""
     packs: Memory
     pack_count: int
     stages: Memory
     clocks: Memory
+    orders: Memory
+    """Three rows: the end and length of each step that needs a reading, and the place for it."""
+    order_room: int
+    readings: Memory
+    """One for each lane."""
+    table_place: int
+    """Where `Problem.readings` begins, counted from these."""
     tallies: Memory
     arcs: Memory
     """Two for each lane: the earlier and the later of a cycle."""
@@ -130,9 +140,14 @@ class Pack(Struct):
     axis_x: Lanes
     axis_y: Lanes
     h: Lanes
+    h2: Lanes
+    """The length of the step, and its square."""
+    drift_x: Lanes
+    drift_y: Lanes
+    """How far the ship would coast in it."""
     rise_x: Lanes
     rise_y: Lanes
-    """The length of the step, and how much the push changes over it."""
+    """How much the push changes over it."""
     t1: Lanes
     x1: Lanes
     y1: Lanes
@@ -151,12 +166,14 @@ class Pack(Struct):
     """The length of the next step."""
     attempts: Lanes
     swept: Lanes
-    """At least the angle that a young flight has moved through about the origin."""
+    """At least the angle that a young flight's chords have spanned about the origin."""
     place: Lanes
     full: Lanes
     """Where in `Job.blocks` its next step goes, and the place at which its block is full."""
     table: Lanes
     """Where its forcing begins."""
+    reading: Lanes
+    """Its step's place in `Job.readings`."""
     # The knots on both sides, and the forcing there.
     knot: Lanes
     knot_time: Lanes
@@ -184,6 +201,8 @@ class Tally(Struct):
     launch: int
     block: int
     """The block that its steps go into."""
+    waiting: int
+    """The first of its blocks that is not yet scored. The rest follow it."""
     oldest: int
     newest: int
     """The ends of its list of kept blocks; 0 is none."""

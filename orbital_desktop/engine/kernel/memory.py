@@ -122,23 +122,39 @@ def store_rows(_: Any, memory: Any, places: Any, columns: Any) -> Any:
     """Write each lane's values from eight vectors side by side, at that lane's place."""
 
     def generate(_: Any, builder: Any, __: Any, values: Any) -> None:
-        rows = cgutils.unpack_tuple(builder, values[2])
-        for bit in (1, 2, 4):  # Each round swaps one bit of the row's number with the lane's.
-            low = [n if not n & bit else WIDTH + n - bit for n in range(WIDTH)]
-            high = [n + bit if not n & bit else WIDTH + n for n in range(WIDTH)]
-            rows = [
-                shuffle(builder, rows[n & ~bit], rows[n | bit], high if n & bit else low)
-                for n in range(WIDTH)
-            ]
+        rows = _transposed(builder, cgutils.unpack_tuple(builder, values[2]))
         for row, place in zip(rows, _places(builder, values[1]), strict=True):
             builder.store(row, _address(builder, values[0], place), align=8)
 
     return types.void(memory_type, lanes_type, types.UniTuple(lanes_type, WIDTH)), generate
 
 
+@emitted
+def load_rows(_: Any, memory: Any, places: Any) -> Any:
+    """The reverse of `store_rows`."""
+    columns = types.UniTuple(lanes_type, WIDTH)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        rows = [vector_at(builder, values[0], place) for place in _places(builder, values[1])]
+        return context.make_tuple(builder, columns, _transposed(builder, rows))
+
+    return columns(memory_type, lanes_type), generate
+
+
+def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
+    for bit in (1, 2, 4):  # Each round swaps one bit of the row's number with the lane's.
+        low = [n if not n & bit else WIDTH + n - bit for n in range(WIDTH)]
+        high = [n + bit if not n & bit else WIDTH + n for n in range(WIDTH)]
+        rows = [
+            shuffle(builder, rows[n & ~bit], rows[n | bit], high if n & bit else low)
+            for n in range(WIDTH)
+        ]
+    return rows
+
+
 def _places(builder: Any, vector: Any) -> list[Any]:
-    whole = builder.fptosi(vector, ir.VectorType(INT32, WIDTH))
-    return [builder.extract_element(whole, INT32(lane)) for lane in range(WIDTH)]
+    lanes = (builder.extract_element(vector, INT32(lane)) for lane in range(WIDTH))
+    return [builder.fptosi(lane, ir.IntType(64)) for lane in lanes]
 
 
 @emitted

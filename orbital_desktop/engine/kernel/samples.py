@@ -178,16 +178,17 @@ def wind(job: Job, tally: Tally, count: int, phase: float) -> float:
         if wide and bits(tangent == tangent) != ALL:
             turn = _wide_turns(shift(positions, 2 * index), turn)
         store(turns, index, direction * turn)
-    phases[0], reached = phase, splat(phase)
+    phases[0] = phase
+    highest = reached = latest = splat(phase)
     for index in range(0, count, WIDTH):
-        climb = running_sum(load(turns, index))
-        store(phases, index + 1, reached + climb)
+        # Each vector counts a round late, so that the last is cut off at the last sample.
+        highest, climb = maximum(latest, highest), running_sum(load(turns, index))
+        latest = reached + climb
+        store(phases, index + 1, latest)
         reached += splat(pick(climb, WIDTH - 1))
     # Each lane rounds its sum in its own way, so one past the last sample could overtop that.
+    highest = maximum(where(lane_numbers(0.0) <= (count - 1) % WIDTH, latest, phase), highest)
     store(phases, count + 1, splat(phases[count]))
-    highest = splat(phase)
-    for index in range(0, count, WIDTH):
-        highest = maximum(load(phases, index + 1), highest)
     record: float = pick(highest, 0)
     for lane in range(1, WIDTH):
         record = max(record, pick(highest, lane))

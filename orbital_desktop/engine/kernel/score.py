@@ -124,20 +124,35 @@ def _score_last_cycle(job: Job, lane: int, count: int) -> None:
         _add_cycle(job, tally, earlier, later, min(1.0, angle / math.tau))
 
 
-@compiled
-def drop_block(job: Job, lane: int) -> None:
-    """For a flight that ended in its first block, with no score."""
-    _free_block(job, tally_at(job.tallies, lane).block)
-
-
-@compiled
-def score_block(job: Job, lane: int, nodes: int, last: bool) -> None:
-    """Score the lane's open block. Unless the flight is over, open the one that follows it."""
-    tally = tally_at(job.tallies, lane)
-    number = tally.block
-    memory = block_memory(job, number)
+@inlined
+def seal_block(job: Job, tally: Tally, nodes: int, last: bool) -> None:
+    """Close the open block. Unless the flight is over, open the one that follows it."""
+    memory = block_memory(job, tally.block)
     block = block_at(memory, 0)
     block.nodes, block.last, block.following = nodes, last, 0
+    if not last:
+        block.following = tally.block = new_block(job)
+        final = load(memory, (FIRST_NODE + nodes - 1) * WIDTH)
+        store(block_memory(job, tally.block), FIRST_NODE * WIDTH, final)
+
+
+@inlined
+def drop_blocks(job: Job, tally: Tally) -> None:
+    """For a flight that has ended, and of which none was scored."""
+    while tally.waiting:
+        number = tally.waiting
+        tally.waiting = block_at(block_memory(job, number), 0).following
+        _free_block(job, number)
+
+
+@compiled
+def score_block(job: Job, lane: int) -> None:
+    """Score the lane's first block that is waiting."""
+    tally = tally_at(job.tallies, lane)
+    number = tally.waiting
+    memory = block_memory(job, number)
+    block = block_at(memory, 0)
+    last, tally.waiting, block.following = block.last, block.following, 0
     count = make_samples(job, memory)
     block.record = wind(job, tally, count, block.phase)
     if job.stride:
@@ -148,11 +163,9 @@ def score_block(job: Job, lane: int, nodes: int, last: bool) -> None:
     if useful and (tally.record >= 2 * math.tau * (1 - 1e-9) or not last):
         _score_whole_cycles(job, lane, count)
     if not last:
-        tally.block = new_block(job)
-        following = block_memory(job, tally.block)
+        following = block_memory(job, tally.waiting)
         note_sample(job, count, sample_at(following, BEFORE))
         block_at(following, 0).phase = row_of(job, PHASE)[count]
-        store(following, FIRST_NODE * WIDTH, load(memory, (FIRST_NODE + nodes - 1) * WIDTH))
 
     if not useful:
         _free_block(job, number)

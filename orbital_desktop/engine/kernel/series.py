@@ -4,7 +4,7 @@ import math
 
 from numpy.polynomial import Chebyshev, Polynomial
 
-from orbital_desktop.engine.kernel.lanes import Lanes, inlined, rint, splat
+from orbital_desktop.engine.kernel.lanes import Lanes, flip, inlined, splat
 
 
 @inlined
@@ -29,23 +29,24 @@ def _economised(parity: int) -> tuple[float, ...]:
 
 
 _COSINE, _SINE = _economised(0), _economised(1)
+_ROUNDER = 1.5 * 2.0**52
+"""Adding it rounds a number, and leaves that integer in the sum's last bits."""
 
 
 @inlined
 def _half_turns(angle: Lanes) -> tuple[Lanes, Lanes]:
-    """The angle less its nearest multiple of pi, and the sign that this multiple gives."""
-    count = rint(angle * (1 / math.pi))
-    odd = abs(count - 2.0 * rint(0.5 * count))
-    return angle - count * math.pi, 1.0 - 2.0 * odd
+    """The angle less its nearest multiple of pi, and a number with that multiple's last bit."""
+    count = angle * (1 / math.pi) + _ROUNDER
+    return angle - (count - _ROUNDER) * math.pi, count
 
 
 @inlined
 def sin(angle: Lanes) -> Lanes:
-    rest, sign = _half_turns(angle)
-    return polynomial(_SINE, rest * rest) * (rest * sign)
+    rest, count = _half_turns(angle)
+    return polynomial(_SINE, rest * rest) * flip(rest, count)
 
 
 @inlined
 def cos(angle: Lanes) -> Lanes:
-    rest, sign = _half_turns(angle)
-    return polynomial(_COSINE, rest * rest) * sign
+    rest, count = _half_turns(angle)
+    return flip(polynomial(_COSINE, rest * rest), count)

@@ -10,6 +10,7 @@ from typing import Any
 from numba import types
 
 from orbital_desktop.engine.kernel import tableau
+from orbital_desktop.engine.kernel.clocks import build_clocks, clock_at
 from orbital_desktop.engine.kernel.lanes import (
     WIDTH,
     Lanes,
@@ -19,7 +20,6 @@ from orbital_desktop.engine.kernel.lanes import (
     lanes_type,
     log,
     memory_type,
-    splat,
     sqrt,
     where,
 )
@@ -31,9 +31,8 @@ from orbital_desktop.engine.kernel.layout import (
     job_at,
     pack_at,
     problem_at,
-    ship_at,
 )
-from orbital_desktop.engine.kernel.memory import load, shift, store, vector_at
+from orbital_desktop.engine.kernel.memory import shift, store, vector_at
 from orbital_desktop.engine.kernel.structs import memory_at
 from orbital_desktop.engine.kernel.tableau import (
     NODES,
@@ -73,16 +72,9 @@ def combine(_: Any, stages: Any, row: Any) -> Any:
 
 
 @inlined
-def _reach(place: Lanes, speed: Lanes, h: Lanes, stages: Memory, stage: int) -> Lanes:
+def _reach(place: Lanes, drift: Lanes, h2: Lanes, stages: Memory, stage: int) -> Lanes:
     """One coordinate at a stage."""
-    return (h * h) * combine(stages, stage) + ((NODES[stage] * h) * speed + place)
-
-
-@inlined
-def _clocks(job: Job, stage: int) -> tuple[Memory, int]:
-    """The force law's functions of time at one stage, and the way from pack to pack."""
-    size = problem_at(job.problem, 0).clock_slots * WIDTH
-    return shift(job.clocks, (stage - 1) * size), 0 if job.in_step else STAGES * size
+    return h2 * combine(stages, stage) + (NODES[stage] * drift + place)
 
 
 @inlined
@@ -93,46 +85,22 @@ def _along(stages: Memory, index: int, component: int) -> Memory:
 def build_step(
     clock: Callable[..., None], acceleration: Callable[..., Any], axis: Callable[..., Any]
 ) -> Callable[[int], None]:
-    @inlined
-    def set_clocks(job: Job) -> None:
-        """Lanes in step need one vector of times, the eight stages, and not eight a pack.
-
-        Both cases go through the one call of `clock`, and so give the same bits.
-        """
-        problem, packs, clocks, nodes = problem_at(job.problem, 0), job.packs, job.clocks, job.nodes
-        in_step, parameters, size = job.in_step, problem.parameters, problem.clock_slots * WIDTH
-        leader, shared = ship_at(packs, job.leader), shift(clocks, STAGES * size)
-        for row in range(1 if in_step else job.pack_count * STAGES):
-            if in_step:
-                t1, h, part, target = splat(leader.t1), splat(leader.h), load(nodes, 0), shared
-            else:
-                pack = pack_at(packs, row >> 3)
-                t1, h, part, target = (
-                    pack.t1,
-                    pack.h,
-                    splat(nodes[row & 7]),
-                    shift(clocks, row * size),
-                )
-            clock(t1 - (1.0 - part) * h, parameters, target)
-        if in_step:
-            for slot in range(0, size, WIDTH):
-                for stage in range(STAGES):
-                    store(clocks, stage * size + slot, splat(shared[slot + stage]))
+    set_clocks = build_clocks(clock)
 
     @inlined
     def take_stage(job: Job, stage: int) -> None:
         # Read once: for all that LLVM knows, any store could change the job.
         parameters, packs, stages = problem_at(job.problem, 0).parameters, job.packs, job.stages
-        clocks, apart = _clocks(job, stage)
+        clocks, apart = clock_at(job, stage)
         for index in range(job.pack_count):
             pack = pack_at(packs, index)
             along_x, along_y = _along(stages, index, 0), _along(stages, index, 1)
             if stage == 1:
                 store(along_x, 0, pack.ax)
                 store(along_y, 0, pack.ay)
-            h, rest = pack.h, 1.0 - NODES[stage]
-            x = _reach(pack.x, pack.vx, h, along_x, stage)
-            y = _reach(pack.y, pack.vy, h, along_y, stage)
+            h2, rest = pack.h2, 1.0 - NODES[stage]
+            x = _reach(pack.x, pack.drift_x, h2, along_x, stage)
+            y = _reach(pack.y, pack.drift_y, h2, along_y, stage)
             push_x = pack.push_x1 - rest * pack.rise_x
             push_y = pack.push_y1 - rest * pack.rise_y
             ax, ay = acceleration(x, y, push_x, push_y, parameters, shift(clocks, index * apart))
@@ -154,7 +122,7 @@ def build_step(
         take_stage(job, 6)
         take_stage(job, 7)
         take_stage(job, 8)
-        (clocks, apart), packs, stages = _clocks(job, STAGES), job.packs, job.stages
+        (clocks, apart), packs, stages = clock_at(job, STAGES), job.packs, job.stages
         for index in range(job.pack_count):
             pack = pack_at(packs, index)
             pack.axis_x1, pack.axis_y1 = axis(shift(clocks, index * apart))
@@ -186,17 +154,17 @@ def build_tangent_step(tangent: Callable[..., Any]) -> Callable[[int], None]:
         job = job_at(memory_at(address), 0)
         problem = problem_at(job.problem, 0)
         for stage in range(1, STAGES + 1):
-            (clocks, apart), packs, stages = _clocks(job, stage), job.packs, job.stages
+            (clocks, apart), packs, stages = clock_at(job, stage), job.packs, job.stages
             for index in range(job.pack_count):
                 pack = pack_at(packs, index)
                 along_dx, along_dy = _along(stages, index, 2), _along(stages, index, 3)
                 store(along_dx, 0, pack.dax)
                 store(along_dy, 0, pack.day)
-                h = pack.h
-                x = _reach(pack.x, pack.vx, h, _along(stages, index, 0), stage)
-                y = _reach(pack.y, pack.vy, h, _along(stages, index, 1), stage)
-                dx = _reach(pack.dx, pack.dvx, h, along_dx, stage)
-                dy = _reach(pack.dy, pack.dvy, h, along_dy, stage)
+                h, h2 = pack.h, pack.h2
+                x = _reach(pack.x, pack.drift_x, h2, _along(stages, index, 0), stage)
+                y = _reach(pack.y, pack.drift_y, h2, _along(stages, index, 1), stage)
+                dx = _reach(pack.dx, h * pack.dvx, h2, along_dx, stage)
+                dy = _reach(pack.dy, h * pack.dvy, h2, along_dy, stage)
                 dax, day = tangent(x, y, dx, dy, problem.parameters, shift(clocks, index * apart))
                 store(along_dx, stage * WIDTH, dax)
                 store(along_dy, stage * WIDTH, day)
