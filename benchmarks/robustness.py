@@ -12,8 +12,7 @@ from timing import SCENARIOS, command, fastest, show
 import orbital_desktop as od
 
 UNPERTURBED = {"study.a": 0.0, "study.sigma": 0.0, "physics.rotating_amplitude": 0.0}
-REGULAR = [(-0.65, -1.6), (-0.65, 0.8), (-0.65, 1.0), (-0.65, 1.6), (1.4, -1.0)]
-CHAOTIC = [(-0.65, 0.52), (-0.65, 0.54), (-0.65, 0.74), (-0.65, 1.78), (1.4, 0.94)]
+STARTS = [(x, vy / 10) for x in (-0.65, -0.55, 1.4) for vy in range(-20, 21)]
 """x and vy of launches in scenario_02's unperturbed binary."""
 
 
@@ -61,15 +60,18 @@ def _rebound_megno(scenario, x, vy):
 def _megno():
     free = {"scenario.radial_limits": [0, 0], "scenario.gravity.collision_radii": [0, 0]}
     binary = od.load_scenario("scenario_02").changed(UNPERTURBED | free | {"study.horizon": 300.0})
-    for kind, launches in ("regular", REGULAR), ("chaotic", CHAOTIC):
-        starts = [binary.changed({"scenario.initial_position": [x, 0.0]}) for x, _ in launches]
-        ours = [
-            od.simulate(start, 0, vy, megno=True).megno
-            for start, (_, vy) in zip(starts, launches, strict=True)
-        ]
-        theirs = [_rebound_megno(binary, *launch) for launch in launches]
-        ours, theirs = (", ".join(f"{value:.1f}" for value in each) for each in (ours, theirs))
-        yield f"MEGNO of {kind} orbits at t = 300", ours, f"REBOUND {rebound.__version__}: {theirs}"
+    pairs = []
+    for x, vy in STARTS:
+        start = binary.changed({"scenario.initial_position": [x, 0.0]})
+        flight = od.simulate(start, 0, vy, megno=True)
+        if flight.outcome == "horizon_reached" and np.hypot(*flight.states[:, :2].T).max() < 10:
+            pairs.append((flight.megno > 4, _rebound_megno(binary, x, vy) > 4))
+    ours, theirs = np.array(pairs).T
+    yield (
+        f"MEGNO above or below 4 at t = 300, for the {len(pairs)} of {len(STARTS)} starts that stay",
+        f"{(ours == theirs).sum()} agree; {ours.sum()} are chaotic",
+        f"REBOUND {rebound.__version__}: {theirs.sum()} are chaotic",
+    )
 
 
 def _commands():

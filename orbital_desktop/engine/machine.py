@@ -138,7 +138,7 @@ class Machine:
         megno: bool,
         watch: Callable[[int], None],
         stride: int,
-    ) -> tuple[np.void, Recorded]:
+    ) -> tuple[Records, Recorded]:
         """One flight's Result, with every `stride`-th sample and its cycles."""
         room = self.sample_count // stride + 3
         times, states = np.empty(room), np.empty((room, 4))
@@ -152,7 +152,7 @@ class Machine:
             states = np.array([[*self.conditions.position, *launch[0]]])
         elif kept < room // 2:
             times, states = times.copy(), states.copy()
-        return results[0], Recorded(times, states, cycles[: job["cycle_count"]].copy())
+        return results, Recorded(times, states, cycles[: job["cycle_count"]].copy())
 
     def _run(
         self,

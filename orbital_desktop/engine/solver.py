@@ -28,6 +28,8 @@ from orbital_desktop.schema import LARGEST
 Changes = Experiment | Conditions | Mapping[str, Any] | None
 """An experiment, as in docs/model.md, or the conditions of an earlier flight."""
 LARGEST_TILE = 8192
+_REGULAR_MEGNO = 2.1
+_CHAOS_TOLERANCES = {"rtol": 1e-13, "atol": 1e-15}
 
 
 def conditions_for(scenario: Scenario, experiment: Changes) -> Conditions:
@@ -126,8 +128,10 @@ def fly(
             raise InputError("megno: needs the compiled solver; leave out refinement.method")
         return crosscheck.fly(scenario, conditions, vx, vy, forcing, watch)
     machine = machine_for(scenario, conditions)
-    result, (times, states, cycles) = machine.record(launch, forcing, megno, watch, max(stride, 1))
-    score, end_time, code, turns, chaos, _ = result.item()
+    results, (times, states, cycles) = machine.record(launch, forcing, megno, watch, max(stride, 1))
+    if megno:
+        _confirm_chaos(scenario, conditions, launch, forcing, results, watch)
+    score, end_time, code, turns, chaos, _ = results.item()
     outcome = OUTCOMES[code]
     # The solver moves a time that is within tolerance of a knot. A flight shows the one asked for.
     times[0] = conditions.interval[0]
@@ -176,7 +180,31 @@ def fly_tile(
     watch: Watch,
 ) -> Records:
     forcing = forcing_table(scenario) if forcing is None else forcing
-    return machine_for(scenario, conditions).fly(launches, forcing, megno, watch)
+    results = machine_for(scenario, conditions).fly(launches, forcing, megno, watch)
+    if megno:
+        _confirm_chaos(scenario, conditions, launches, forcing, results, watch)
+    return results
+
+
+def _confirm_chaos(
+    scenario: Scenario,
+    conditions: Conditions,
+    launches: Floats,
+    forcing: Floats,
+    results: Records,
+    watch: Watch,
+) -> None:
+    """Take each MEGNO that suggests chaos from a tighter flight.
+
+    Steps are sized for the path alone. Over many close passes their error makes the tangent grow
+    exponentially, even on a Kepler ellipse.
+    """
+    doubted, solver = results["megno"] > _REGULAR_MEGNO, conditions.solver
+    if doubted.any() and solver.rtol > _CHAOS_TOLERANCES["rtol"]:
+        tight = solver.model_copy(update=_CHAOS_TOLERANCES)
+        tighter = conditions.model_copy(update={"solver": tight})
+        again = machine_for(scenario, tighter).fly(launches[doubted], forcing, True, watch)
+        results["megno"][doubted] = again["megno"]
 
 
 def survey(

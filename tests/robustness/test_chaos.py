@@ -42,6 +42,14 @@ def test_megno_tends_to_two_on_a_kepler_ellipse(single, unperturbed, start, vy):
     assert abs(late - 2) < min(0.03, abs(early - 2))
 
 
+def test_close_passes_do_not_pass_for_chaos(single, unperturbed):
+    kepler = single.changed(unperturbed | {"study.horizon": 1e3, "scenario.radial_limits": [0, 0]})
+    launches = [(0, 0.2), (0, 0.1), (0, 0.05), (0, 0.03)]  # The last has e = 0.999.
+    table = od.survey(kepler, launches, megno=True)
+    assert table.megno == pytest.approx(2, abs=0.1)
+    assert od.simulate(kepler, 0, 0.05, megno=True).megno == table.megno[2]
+
+
 @pytest.mark.parametrize(("x", "vy", "theirs"), REBOUND)
 def test_megno_tells_chaos_as_rebounds_does(binary, unperturbed, x, vy, theirs):
     changes = {
