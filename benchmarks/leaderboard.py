@@ -2,7 +2,7 @@
 
     python benchmarks/leaderboard.py [--keep RESULTS.jsonl] [--only WORD]
 
-It takes about half an hour on two cores. Results in the kept file are not run again.
+It takes about an hour on two cores. Results in the kept file are not run again.
 """
 
 import argparse
@@ -22,7 +22,7 @@ import orbital_desktop as od
 # The planner was tuned on the shipped scenarios and on generated 1 and 2, never on these four.
 SCENARIOS = [od.load_scenario("scenario_01"), od.load_scenario("scenario_02")]
 SCENARIOS += [generated(seed) for seed in (11, 12, 13, 14)]
-SEEDS, FEW_SEEDS, LONG_SEEDS = range(9), range(5), range(1)
+SEEDS, FEW_SEEDS, LONG_SEEDS = range(9), range(5), range(3)
 DEFAULT, LONG = "Built-in", "Built-in, ten times as long"
 
 

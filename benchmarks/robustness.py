@@ -68,7 +68,7 @@ def _megno():
             pairs.append((flight.megno > 4, _rebound_megno(binary, x, vy) > 4))
     ours, theirs = np.array(pairs).T
     yield (
-        f"MEGNO above or below 4 at t = 300, for the {len(pairs)} of {len(STARTS)} starts that stay",
+        f"MEGNO above or below 4 at t = 300, in the {len(pairs)} of {len(STARTS)} starts that stay",
         f"{(ours == theirs).sum()} agree; {ours.sum()} are chaotic",
         f"REBOUND {rebound.__version__}: {theirs.sum()} are chaotic",
     )
