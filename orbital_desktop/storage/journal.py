@@ -21,6 +21,16 @@ def journal_path(run: Path) -> Path:
     return run.with_name(f"{run.name}.journal")
 
 
+def _log_path(run: Path) -> Path:
+    """SQLite's write-ahead log, which holds the latest events."""
+    return Path(f"{journal_path(run)}-wal")
+
+
+def has_log(run: Path) -> bool:
+    """A journal always has one, unless it was copied or moved without it."""
+    return _log_path(run).exists()
+
+
 def remove_journal(run: Path) -> None:
     """Only once the run file holds its events. One that cannot be removed is then harmless."""
     for suffix in ("", "-wal", "-shm"):
@@ -69,6 +79,10 @@ class Journal:
 
     def close(self) -> None:
         self._database.close()
+        # SQLite has emptied its log and removed it, which must not look like a loss.
+        if journal_path(self._run).exists():
+            with suppress(OSError):
+                _log_path(self._run).touch()
 
 
 def _entries(database: sqlite3.Connection, after: int, limit: int) -> Iterator[Entry]:
@@ -84,8 +98,9 @@ def _reading(run: Path, created: str | None) -> Iterator[sqlite3.Connection | No
     if not path.exists():
         yield None
         return
-    # With no log beside it the journal is whole, and is read without making any file.
-    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+    mode = "immutable=1"  # With nothing in its log, it is read without making any file.
+    with suppress(OSError):
+        mode = "mode=ro" if _log_path(run).stat().st_size else mode
     with (
         _explained(run, "The journal cannot be read; use another copy of it."),
         closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True, timeout=30)) as database,

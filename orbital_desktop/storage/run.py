@@ -4,65 +4,23 @@ import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import ValidationError
 
 from orbital_desktop.engine.flight import Flight, Floats, Survey, digest
 from orbital_desktop.engine.forcing import knot_count
-from orbital_desktop.episodes.records import (
-    Closed,
-    Event,
-    Failed,
-    ModelCall,
-    Observation,
-    Opened,
-    Rejected,
-    Saved,
-    StopReason,
-    SurveyNote,
-    Turn,
-    observation_in,
-    survey_in,
-)
-from orbital_desktop.episodes.standing import Candidate, Standing
+from orbital_desktop.episodes.records import Failed, Observation, StopReason, survey_in
+from orbital_desktop.episodes.standing import Candidate
 from orbital_desktop.errors import InputError
 from orbital_desktop.schema import explain
 from orbital_desktop.storage import hdf5, journal, lock, packing
 from orbital_desktop.storage.array_cache import ArrayCache
 from orbital_desktop.storage.entries import Arrays, Line, line_checksum
 from orbital_desktop.storage.header import Header, checksum
-
-
-@dataclass
-class EpisodeLog:
-    """What the record says of one Episode."""
-
-    opened: Opened
-    events: list[Turn | Rejected | ModelCall] = field(default_factory=list)
-    children: list[int] = field(default_factory=list)
-    closed: Closed | None = None
-
-    @property
-    def turns(self) -> list[Turn]:
-        return [event for event in self.events if isinstance(event, Turn)]
-
-
-class Acquisition(NamedTuple):
-    """One stop on the timeline: a flight that was flown, reused or compared."""
-
-    observation: int
-    episode: int
-    turn: int | None
-    role: str
-    """flown, repeated, left, right, refinement, term or bundle."""
-    raised_best: bool
-    """Whether it raised the study's best for the complete scenario."""
-    integrations: int
-    """Spent so far."""
+from orbital_desktop.storage.index import Index
 
 
 @contextmanager
@@ -86,19 +44,13 @@ class Run:
 
     def __init__(self, path: str | os.PathLike[str], *, strict: bool = True) -> None:
         self.path = Path(os.path.realpath(Path(path).expanduser()))
-        self.events: list[Event] = []
-        self.observations: list[Observation] = []
-        self.surveys: list[SurveyNote] = []
-        self.acquisitions: list[Acquisition] = []
-        self.episodes: dict[int, EpisodeLog] = {}
-        self.turns = self.integrations = self.model_calls = self.tokens = 0
+        index = self._index = Index()
+        self.events, self.episodes, self.surveys = index.events, index.episodes, index.surveys
+        self.observations, self.acquisitions = index.observations, index.acquisitions
         self.last_checksum = ""
         self.faults: list[str] = []
         self.journal_missing = False
-        self._strict, self._standing, self._best = strict, Standing(), -1.0
-        self._arrays = ArrayCache(self.path)
-        self._flight_events: dict[int, int] = {}
-        self._survey_events: dict[int, int] = {}
+        self._strict, self._arrays = strict, ArrayCache(self.path)
         self._stamp: object = None
         self.header: Header
         with packing.reading(self.path) as file:
@@ -132,18 +84,19 @@ class Run:
         """Take in what a writer has added. Returns whether anything changed."""
         before = len(self.events), self.header
         # The journal is read first: its events reach the file before it is removed.
-        lines, unreadable = None, None
+        lines, unreadable, logged = None, None, journal.has_log(self.path)
         try:
             lines = journal.read_lines(self.path, self.header.created, len(self.events))
         except InputError as error:
             unreadable = error
         repacked = self._read_file()
         if self.header.open:
-            if lines is None and repacked:
+            if (lines is None or not logged) and repacked:
+                logged = journal.has_log(self.path)
                 lines = journal.read_lines(self.path, self.header.created, len(self.events))
             elif unreadable:
                 raise unreadable
-            self.journal_missing = lines is None
+            self.journal_missing = lines is None or not logged
             while lines and len(self.events) + 1 in lines:
                 self._take(lines[len(self.events) + 1])
             if lines and max(lines) > len(self.events):
@@ -185,80 +138,34 @@ class Run:
         event = line.event
         if line.checksum != line_checksum(text, self.last_checksum):
             self._fault(f"event {number} ({event.type}): does not match its checksum")
-        self.last_checksum, last = line.checksum, self.events[-1] if self.events else None
-        if isinstance(last, Closed) and isinstance(event, Turn) and event.result == last.report:
-            event = event.model_copy(update={"result": last.report})  # One copy in memory will do.
+        self.last_checksum = line.checksum
         self._arrays.extend(event)
-        self.events.append(event)
-        if survey := survey_in(event):
-            self._survey_events[survey.id] = number
-            self.surveys.append(survey)
-        if seen := observation_in(event):
-            self._flight_events[seen.id] = number
-            self.observations.append(seen)
-            self._standing.add(seen)
         try:
-            self._place(event)
-        except (KeyError, InputError):
+            self._index.take(event)
+        except KeyError:
             self._fault(
                 f"event {number} ({event.type}): names an Episode or flight that is missing"
             )
 
-    def _place(self, event: Event) -> None:
-        """Put an event in the tree, the totals and the timeline."""
-        if isinstance(event, Opened):
-            self.episodes[event.episode] = EpisodeLog(event)
-            if event.parent is not None:
-                self.episodes[event.parent].children.append(event.episode)
-        elif isinstance(event, Closed):
-            self.episodes[event.episode].closed = event
-        elif isinstance(event, Saved):
-            self.integrations += event.purpose != "bundle"
-            self._acquire(event.observation.id, event.observation.episode, None, event.purpose)
-        elif not isinstance(event, Failed):
-            self.episodes[event.episode].events.append(event)
-        if isinstance(event, ModelCall):
-            self.model_calls += 1
-            self.tokens += event.input_tokens + event.output_tokens
-        elif isinstance(event, Turn):
-            self.turns += 1
-            self.integrations += event.integrations
-            if event.acquired is not None:
-                role = "flown" if event.observation else "repeated"
-                self._acquire(event.acquired, event.episode, event.number, role)
-            for number, side in zip(event.compared, ("left", "right"), strict=False):
-                self._acquire(number, event.episode, event.number, side)
-
-    def _acquire(self, number: int, episode: int, turn: int | None, role: str) -> None:
-        seen = self.observation(number)
-        raised = seen.complete and seen.score is not None and seen.score > self._best
-        if raised and seen.score is not None:
-            self._best = seen.score
-        self.acquisitions.append(
-            Acquisition(number, episode, turn, role, raised, self.integrations)
-        )
-
     def observation(self, number: int) -> Observation:
-        if number not in self._flight_events:
+        if number not in self._index.flight_events:
             ids = [seen.id for seen in self.observations]
             held = f"Its ids go from {min(ids)} to {max(ids)}." if ids else "It holds none yet."
             raise InputError(f"{self.path}: has no observation {number}. {held}")
-        seen = observation_in(self.events[self._flight_events[number] - 1])
-        assert seen
-        return seen
+        return self._index.observation(number)
 
     def flight(self, number: int) -> Flight:
         """The path and cycles of the observation with this id."""
         seen = self.observation(number)
-        flight = self.arrays(self._flight_events[number]).flight(seen)
+        flight = self.arrays(self._index.flight_events[number]).flight(seen)
         if flight.checksum != seen.checksum:
             self._fault(f"observation {number}: its samples or cycles do not match their checksum")
         return flight
 
     def survey(self, number: int) -> Survey:
-        if number not in self._survey_events:
+        if number not in self._index.survey_events:
             raise InputError(f"{self.path}: has no survey {number}.")
-        place = self._survey_events[number]
+        place = self._index.survey_events[number]
         table, note = self.arrays(place).survey(), survey_in(self.events[place - 1])
         if note and table.checksum != note.checksum:
             self._fault(f"survey {number}: its results do not match their checksum")
@@ -270,6 +177,22 @@ class Run:
     def arrays(self, number: int) -> Arrays:
         """The arrays of the event with this number, from 1."""
         return self._arrays.get(number, self.header)
+
+    @property
+    def turns(self) -> int:
+        return self._index.turns
+
+    @property
+    def integrations(self) -> int:
+        return self._index.integrations
+
+    @property
+    def model_calls(self) -> int:
+        return self._index.model_calls
+
+    @property
+    def tokens(self) -> int:
+        return self._index.tokens
 
     @property
     def stop_reason(self) -> StopReason | None:
@@ -288,7 +211,7 @@ class Run:
     @property
     def best(self) -> Candidate | None:
         settled = self.status == "complete" or self.stop_reason is StopReason.BUDGET
-        return self._standing.leader(confirmed=settled)
+        return self._index.standing.leader(confirmed=settled)
 
     @property
     def error(self) -> str | None:
@@ -304,7 +227,7 @@ class Run:
         return (
             f"{self.path.name} was copied or moved while its study was open. Whatever followed its "
             f"first {self.turns} turns is in {journal.journal_path(self.path).name} and its -wal "
-            "file, which are missing; put them beside it."
+            "file. Put both beside it."
         )
 
     @property

@@ -281,6 +281,21 @@ def test_a_flipped_byte_never_gives_other_data(tmp_path_factory, place, flip):
         )
 
 
+def test_a_journal_without_its_log_says_what_is_missing(tmp_path, binary):
+    path, copy = tmp_path / "s.h5", tmp_path / "copy.h5"
+
+    def copy_in_part(_):
+        for suffix in "", ".journal":
+            shutil.copy(f"{path}{suffix}", f"{copy}{suffix}")
+
+    whole = od.run_study(binary, path, max_integrations=30_000, progress=copy_in_part)
+    part = od.open_run(copy)
+    assert 0 < part.turns < whole.turns
+    assert "-wal" in part.notice
+    with pytest.raises(od.InputError, match="-wal"):
+        od.resume_study(copy)
+
+
 def test_a_journal_that_does_not_follow_on_is_refused(tmp_path, binary):
     path, older = tmp_path / "s.h5", tmp_path / "older.h5"
     study = Study.create(binary, path, Settings(), Budgets(max_integrations=50))
