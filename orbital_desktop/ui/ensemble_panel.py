@@ -4,38 +4,35 @@ The solver is imported by the work that needs it, off the window's thread.
 """
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
-    QFileDialog,
     QLineEdit,
     QMenu,
-    QMessageBox,
     QProgressBar,
     QSpinBox,
     QToolButton,
     QWidget,
 )
 
+from orbital_desktop import paths
 from orbital_desktop.engine import limits
 from orbital_desktop.engine.conditions import Conditions, base_conditions
 from orbital_desktop.engine.flight import Outcome
 from orbital_desktop.engine.scenario import Scenario
 from orbital_desktop.errors import InputError, OrbitalError
-from orbital_desktop.exports import palette
-from orbital_desktop.ui import preferences, theme, warmup, widgets
+from orbital_desktop.exports import FIGURES, palette
+from orbital_desktop.ui import dialogs, preferences, theme, warmup, widgets
 from orbital_desktop.ui.ensemble_chart import COLOUR, EnsembleChart
 from orbital_desktop.ui.jobs import Lane, Stop, spare_threads
 
 if TYPE_CHECKING:
     from orbital_desktop.baseline import Baseline
     from orbital_desktop.engine.ensemble import Ensemble
-
-_EXPORTS = "PNG image (*.png);;SVG figure (*.svg);;PDF figure (*.pdf);;CSV table (*.csv)"
-_FILES = "Ensemble (*.h5)"
 
 
 class Launch(NamedTuple):
@@ -112,8 +109,8 @@ class EnsemblePanel(QWidget):
         self.menu.addSeparator()
         self._open = self._action("Open ensemble…", self._ask_to_open)
         self._outputs = [
-            self._action("Save ensemble…", lambda: self._ask_to_export(_FILES, "ensemble.h5")),
-            self._action("Export…", lambda: self._ask_to_export(_EXPORTS, "ensemble.png")),
+            self._action("Save ensemble…", lambda: self._ask_to_export(("h5",))),
+            self._action("Export…", lambda: self._ask_to_export((*FIGURES, "csv"))),
         ]
 
         self.bar = QProgressBar(textVisible=False)
@@ -198,8 +195,7 @@ class EnsemblePanel(QWidget):
 
         scenario, forcings, flown = launch.scenario, self.forcings.value(), self.findings.ensemble
         path = baseline.baseline_path(scenario, launch.scenario_path)
-        if (replace := path.exists()) and not self._may_replace(path):
-            return
+        replace = path.exists()
         vx, vy = (launch.vx, launch.vy) if this_launch else (None, None)
         flown = flown if flown and flown.job.scenario.digest == scenario.digest else None
 
@@ -213,17 +209,11 @@ class EnsemblePanel(QWidget):
             found = _findings(flown, scenario, launch.scenario_path)
             return found._replace(remark=f"{found.remark} Saved {path.name}.")
 
-        self._start(work, self._show, 2 * forcings)
-
-    def _may_replace(self, path: Path) -> bool:
-        buttons = QMessageBox.StandardButton
-        text = f"Replace the pinned baseline?\n{path}"
-        box = QMessageBox(
-            QMessageBox.Icon.Question, "Calibrate", text, buttons.Yes | buttons.No, self
-        )
-        box.setTextFormat(Qt.TextFormat.PlainText)
-        box.setDefaultButton(buttons.No)
-        return box.exec() == buttons.Yes
+        start = partial(self._start, work, self._show, 2 * forcings)
+        if replace:
+            dialogs.ask(self, f"Replace the pinned baseline?\n{path}", {"Replace": start})
+        else:
+            start()
 
     def open_file(self, path: Path) -> None:
         launch = self._launch
@@ -236,7 +226,7 @@ class EnsemblePanel(QWidget):
 
         self._start(work, self._show)
 
-    def export(self, path: Path, *, replace: bool = False) -> None:
+    def export(self, path: Path, replace: bool = False) -> None:
         """By extension: h5, csv, png, svg or pdf."""
         flown, pinned, _ = self.findings
 
@@ -251,18 +241,12 @@ class EnsemblePanel(QWidget):
         self._start(work, lambda saved: self.remark.setText(f"Saved {saved}"))
 
     def _ask_to_open(self) -> None:
-        folder = str(preferences.runs_folder())
-        if name := QFileDialog.getOpenFileName(self, "Open ensemble", folder, _FILES)[0]:
-            self.open_file(Path(name))
+        folder = preferences.runs_folder()
+        dialogs.choose_file(self, "Open an ensemble", folder, "Ensembles (*.h5)", self.open_file)
 
-    def _ask_to_export(self, kinds: str, name: str) -> None:
-        offered = str(preferences.runs_folder() / name)
-        name, kind = QFileDialog.getSaveFileName(self, "Save ensemble", offered, kinds)
-        if name and Path(name).suffix:
-            # The dialog has asked. An HDF5 file may be a run, and is kept whatever the answer.
-            self.export(Path(name), replace=Path(name).suffix.lower() != ".h5")
-        elif name:
-            self.export(Path(name + kind[kind.rfind(".") : -1]))
+    def _ask_to_export(self, suffixes: tuple[str, ...]) -> None:
+        offered = paths.unused_path(preferences.runs_folder() / f"ensemble.{suffixes[0]}")
+        dialogs.choose_output(self, "Save the ensemble", offered, suffixes, self.export)
 
     def _start(
         self, work: Callable[[Stop], Any], done: Callable[[Any], object], total: int = 0

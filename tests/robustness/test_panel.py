@@ -1,5 +1,6 @@
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox
 
 import orbital_desktop as od
 from orbital_desktop.engine.solver import conditions_for
@@ -63,13 +64,16 @@ def test_progress_and_cancel(qtbot, panel, single):
     assert (panel.busy, panel.go.text(), panel.findings.ensemble) == (False, "Fly", None)
 
 
-def test_calibrating_asks_before_it_replaces(qtbot, panel, own_file, monkeypatch):
+def test_calibrating_asks_before_it_replaces(qtbot, panel, own_file):
     scenario = od.load_scenario(own_file)
     panel.set_launch(scenario, 0.0, 0.97, None, own_file)
     panel.forcings.setValue(20)
-    for agrees, this_launch, vy in (False, False, 1.0), (False, True, 1.0), (True, True, 0.97):
-        monkeypatch.setattr(panel, "_may_replace", lambda _, answer=agrees: answer)
-        panel.calibrate(this_launch=this_launch)
+    for answer, vy in (None, 1.0), ("Cancel", 1.0), ("Replace", 0.97):
+        panel.calibrate(this_launch=bool(answer))
+        if answer:
+            (box,) = [box for box in panel.findChildren(QMessageBox) if box.isVisible()]
+            (button,) = [each for each in box.buttons() if answer in each.text().replace("&", "")]
+            qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
         finish(qtbot, panel)
         assert od.find_baseline(scenario, own_file).vy == vy
     assert panel.findings.baseline.vy == 0.97
