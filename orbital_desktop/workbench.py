@@ -1,6 +1,5 @@
 """The `tool` command's work: requests in, one reply for each."""
 
-import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,13 +14,13 @@ from orbital_desktop.episodes.records import Failure, StopReason
 from orbital_desktop.episodes.runner import Runner, Sitting
 from orbital_desktop.episodes.settings import Budgets, Settings
 from orbital_desktop.errors import InputError
+from orbital_desktop.json_text import read_json
 from orbital_desktop.storage.run import Run
 from orbital_desktop.storage.writer import RunWriter, new_header
 from orbital_desktop.study import check_same_numbers
 from orbital_desktop.user_settings import load_user_settings
 
 REQUEST_BYTES = 256 * 1024
-REQUEST_DEPTH = 16
 
 
 def lines_of(stream: BinaryIO) -> Iterator[bytes]:
@@ -37,54 +36,15 @@ def _unreadable(message: str, field: str | None = None) -> Refusal:
     return Refusal(Failure(category="wrong_command", field=field), message)
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    record: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in record:
-            raise _unreadable(f"duplicate key {key[:100]}; give each key once", key[:100])
-        record[key] = value
-    return record
-
-
 def read_request(content: bytes) -> object:
-    """NaN and Infinity are let through, so that the tool's own check can name their key."""
-    too_deep = _unreadable(f"the request is nested deeper than the limit of {REQUEST_DEPTH}")
     if len(content) > REQUEST_BYTES:
         raise _unreadable(f"the request is over the limit of {REQUEST_BYTES // 1024} KiB; split it")
     if not content.strip():
         raise _unreadable('the request is empty; write {"tool": NAME, "arguments": {...}}')
     try:
-        request = json.loads(content, object_pairs_hook=_object)
-    except RecursionError:
-        raise too_deep from None
-    except UnicodeDecodeError:
-        raise _unreadable("the request is not UTF-8 text; save it as UTF-8") from None
-    except json.JSONDecodeError as error:
-        remedy = "use double quotes round keys and text, a point in decimals, and no trailing comma"
-        raise _unreadable(
-            f"not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}; {remedy}"
-        ) from None
-    except Refusal:
-        raise
-    except ValueError:
-        raise _unreadable("a number has too many digits") from None
-    level = [request]
-    for _ in range(REQUEST_DEPTH):
-        inner = (
-            item.values() if isinstance(item, dict) else item
-            for item in level
-            if isinstance(item, dict | list)
-        )
-        level = [value for values in inner for value in values]
-    if level:
-        raise too_deep
-    try:
-        json.dumps(request, ensure_ascii=False).encode()
-    except UnicodeEncodeError:
-        raise _unreadable(
-            "the request has half of a surrogate pair; correct its \\u escape"
-        ) from None
-    return request
+        return read_json(content)
+    except InputError as error:
+        raise _unreadable(str(error), next(iter(error.problems), None)) from None
 
 
 class Workbench:

@@ -9,6 +9,7 @@ from orbital_desktop import paths
 from orbital_desktop.cli import console
 from orbital_desktop.cli.console import JsonOption, ScenarioOption, ThreadsOption
 from orbital_desktop.errors import InputError, OrbitalError, wrong
+from orbital_desktop.json_text import read_json
 
 if TYPE_CHECKING:
     from orbital_desktop.engine.ensemble import EnsembleJob
@@ -37,12 +38,10 @@ _RangeOption = Annotated[
 
 
 def experiment_in(text: str | None) -> dict[str, Any] | None:
-    import json
-
     remedy = "should be a JSON object, such as '{\"interval\": [0, 45]}'"
     try:
-        experiment = {} if text is None else json.loads(text)
-    except (ValueError, RecursionError) as error:
+        experiment = {} if text is None else read_json(text)
+    except InputError as error:
         raise wrong("experiment", f"{remedy} ({error})") from None
     if not isinstance(experiment, dict):
         raise wrong("experiment", remedy)

@@ -65,6 +65,7 @@ def test_a_solver_error_fails_with_no_score(capsys):
         ("simulate --vx nan", "vx"),
         ("simulate --experiment {", "experiment"),
         ("simulate --experiment [1]", "experiment"),
+        ('simulate --experiment {"interval":[0,1],"interval":[0,2]}', "duplicate key interval"),
         ('simulate --experiment {"term":{}}', "terms"),
         ("simulate --guard 0", "guard"),
         ("simulate --output flight.xyz", "extension"),

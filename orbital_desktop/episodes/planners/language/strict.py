@@ -4,7 +4,6 @@ The root is an object. Every object is closed and requires all of its keys, so a
 a nullable one. There are no tuples, defaults, constants or string lengths, and no union but anyOf.
 """
 
-import json
 import re
 from collections.abc import Iterable
 from functools import cache
@@ -13,6 +12,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from orbital_desktop.episodes.planners.language.provider import Schema
+from orbital_desktop.errors import InputError
+from orbital_desktop.json_text import read_json
 from orbital_desktop.schema import LARGEST
 
 MOST_ITEMS = 16
@@ -99,9 +100,7 @@ def read_object(reply: str | None) -> dict[str, Any] | None:
     """The JSON object that a reply is. A server that ignores the schema may fence it."""
     body = re.sub(r"\A```(json)?|```\Z", "", (reply or "").strip())
     try:
-        value = json.loads(body)
-        # An escape can spell a lone surrogate, which a run file could not hold.
-        json.dumps(value, ensure_ascii=False).encode()
-    except (ValueError, RecursionError):
+        value = read_json(body)
+    except InputError:
         return None
     return value if isinstance(value, dict) else None
