@@ -110,6 +110,17 @@ def test_rounding_never_loses_the_last_cycle(single):
     assert od.survey(scenario, grid((-0.01, 0.01), (0.97, 0.99), 200)).score.min() > 0
 
 
+def test_the_first_revolution_begins_at_launch_however_coarse_the_samples():
+    """The first sample comes after many steps, and seems to be behind the start."""
+    loose = dict.fromkeys(["position_scale", "velocity_scale", "relative_period_scale"], 4.0)
+    changes = {"numerics": {"sample_step": 2.5, "max_step": 0.033}, "persistence": loose}
+    scenario = od.load_scenario("oblate_planet").changed(changes | {"study.horizon": 70})
+    for launch in grid((-0.7, -0.3), (0.95, 1.1), 6):
+        flight = od.simulate(scenario, *launch)
+        score, *_ = crosscheck.recurrence(flight.times, flight.states, scenario.persistence)
+        assert flight.score == pytest.approx(score, abs=1e-7)
+
+
 @settings(max_examples=25)
 @given(scenarios(), speeds, speeds, st.sampled_from([
     {},
@@ -191,7 +202,8 @@ def test_the_arrows_are_the_acceleration_that_was_flown(binary):
 def test_tabled_and_computed_sines_agree_with_scipy(binary, start):
     """The table ends at knot 2048."""
     scenario = binary.changed({"study.horizon": 300.0, "scenario.initial_position": [2, 0]})
-    experiment, launches = {"interval": [start, start + 3]}, grid((-0.9, 0.9), (-0.9, 0.9), 7)
+    experiment = {"interval": [start, start + 6], "radial_limits": [1.2, 2.6]}
+    launches = grid((-0.9, 0.9), (-0.9, 0.9), 7)
     ours = od.survey(scenario, launches, 1, experiment)
     for launch, end_time in zip(launches[::4], ours.end_time[::4], strict=True):
         alone = od.simulate(scenario, *launch, experiment)

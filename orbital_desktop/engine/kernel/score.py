@@ -157,7 +157,9 @@ def score_block(job: Job, lane: int) -> None:
     block.record = wind(job, tally, count, block.phase)
     if job.stride:
         keep_path(job, count)
-    useful = block.record > tally.record or tally.oldest == 0
+    # Only a block in which some phase is first passed matters, and phase 0 is passed at launch.
+    from_launch = sample_at(memory, BEFORE).t == problem_at(job.problem, 0).start
+    useful = block.record > tally.record or from_launch
     tally.record = max(tally.record, block.record)
     # A flight that ends within its second revolution has no whole cycle.
     if useful and (tally.record >= 2 * math.tau * (1 - 1e-9) or not last):
