@@ -10,6 +10,7 @@ from orbital_desktop.cli import console
 from orbital_desktop.cli.console import JsonOption, ScenarioOption, ThreadsOption
 from orbital_desktop.errors import InputError, OrbitalError, wrong
 from orbital_desktop.json_text import read_json
+from orbital_desktop.wording import counted
 
 if TYPE_CHECKING:
     from orbital_desktop.engine.ensemble import EnsembleJob
@@ -107,7 +108,7 @@ def simulate(
         "conditions": flight.conditions,
         "output": output,
     }
-    scored = f"S = {flight.score or 0:.10g} over {len(flight.cycles):,} cycles"
+    scored = f"S = {flight.score or 0:.10g} over {counted(len(flight.cycles), 'cycle')}"
     thinned = f"thinned to one sample in {flight.stride:,}; the score uses them all"
     rows = {
         "Scenario": f"{problem.id}, {scope}",

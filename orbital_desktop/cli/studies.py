@@ -9,6 +9,7 @@ import typer
 from orbital_desktop.cli import console
 from orbital_desktop.cli.console import JsonOption, RunArgument, ScenarioOption, ThreadsOption
 from orbital_desktop.errors import InputError, OrbitalError
+from orbital_desktop.wording import counted
 
 if TYPE_CHECKING:
     from orbital_desktop.storage.run import Run
@@ -133,7 +134,7 @@ def summary_text(run: "Run") -> str:
     }
     if best:
         flight, change = best.flight, best.refinement_change
-        rows["Score"] = f"S = {best.score:.7g} over {len(flight.mismatches)} cycles"
+        rows["Score"] = f"S = {best.score:.7g} over {counted(len(flight.mismatches), 'cycle')}"
         rows["Flight"] = f"{flight.outcome.words} at t = {flight.end_time:.6g}"
         rows["Refinement"] = (
             "not yet checked"
@@ -143,10 +144,11 @@ def summary_text(run: "Run") -> str:
         effects = ", ".join(f"{name} {rise:+.3g}" for name, rise in best.term_effects.items())
         rows["S without"] = effects or None
         rows["Costliest term"] = best.costliest_term or (
-            "none: dropping any lowers S" if effects else None
+            "none, as dropping no term raises S" if effects else None
         )
-    rows["Cost"] = f"{run.turns:,} turns, {run.integrations:,} integrations"
-    rows["Model"] = f"{run.model_calls:,} calls, {run.tokens:,} tokens" if run.model_calls else None
+    rows["Cost"] = f"{counted(run.turns, 'turn')}, {counted(run.integrations, 'integration')}"
+    if run.model_calls:
+        rows["Model"] = f"{counted(run.model_calls, 'call')}, {counted(run.tokens, 'token')}"
     return console.table(rows | {"Note": run.notice, "Run file": run.path})
 
 

@@ -11,8 +11,9 @@ from orbital_desktop.episodes.standing import SURVIVAL_TOLERANCE, Candidate
 from orbital_desktop.errors import InputError
 from orbital_desktop.exports import palette
 from orbital_desktop.exports.drafts import DRAFT, FINDINGS, Draft
-from orbital_desktop.exports.subject import Subject, counted, score_words
+from orbital_desktop.exports.subject import Subject, score_words
 from orbital_desktop.storage.run import Run
+from orbital_desktop.wording import counted
 
 _MOST_CYCLES = 40
 

@@ -17,8 +17,9 @@ from orbital_desktop.engine.flight import OUTCOMES, Floats, Survey
 from orbital_desktop.errors import InputError
 from orbital_desktop.exports import figures, palette, plots
 from orbital_desktop.exports.paths_shown import Extent
-from orbital_desktop.exports.subject import Subject, counted
+from orbital_desktop.exports.subject import Subject
 from orbital_desktop.exports.task import Task
+from orbital_desktop.wording import counted
 
 FRESH_SIZE = 400
 """Launches along each side of a map that is flown for a figure."""

@@ -16,8 +16,9 @@ from orbital_desktop.engine.scenario import Scenario
 from orbital_desktop.episodes.records import Observation
 from orbital_desktop.exports import figures, palette, scene
 from orbital_desktop.exports.paths_shown import Frame, fit_paths, shown_path
-from orbital_desktop.exports.subject import Subject, counted
+from orbital_desktop.exports.subject import Subject
 from orbital_desktop.exports.task import Task
+from orbital_desktop.wording import counted
 
 DECADES = 12
 """How far below the highest score a logarithmic scale reaches."""

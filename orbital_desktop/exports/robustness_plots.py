@@ -18,6 +18,7 @@ from orbital_desktop.engine.survival import SurvivalCurve
 from orbital_desktop.exports import figures, palette, plots, scene, subject
 from orbital_desktop.exports.paths_shown import fit_paths, frame_of, shown_path
 from orbital_desktop.exports.task import Task
+from orbital_desktop.wording import counted
 
 _STEPS = 2000
 _COLOUR = palette.PATH_COLOURS[0]
@@ -37,7 +38,7 @@ def write_ensemble(
     if baseline:
         words["Baseline"] = baselines.verdict(ensemble, baseline)
     origin = "\n".join([*(f"{name}: {text}" for name, text in words.items()), origin])
-    title = plots.heading(job.scenario, f"one launch under {subject.counted(job.count, 'forcing')}")
+    title = plots.heading(job.scenario, f"one launch under {counted(job.count, 'forcing')}")
     layout: Any = [["curve", "errors" if job.spread else "curve"], ["scores", "outcomes"]]
     size = figures.WIDTH, 4.8
     with figures.sheet(path, title, origin, replace=replace, size=size, task=task) as figure:
@@ -105,7 +106,7 @@ def write_sections(
     with figures.sheet(path, title, origin, replace=replace, task=task) as figure:
         axes, total = figure.add_subplot(), sum(len(each.points) for each in sections)
         for index, (flight, section) in enumerate(zip(flights, sections, strict=True)):
-            crossings = subject.counted(len(section.points), "crossing")
+            crossings = counted(len(section.points), "crossing")
             named = index < len(palette.PATH_COLOURS)
             axes.plot(
                 *section.points.T,

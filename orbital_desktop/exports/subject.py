@@ -10,6 +10,7 @@ from orbital_desktop.engine.flight import Flight, Floats
 from orbital_desktop.engine.scenario import Scenario
 from orbital_desktop.episodes.records import Observation
 from orbital_desktop.errors import InputError
+from orbital_desktop.wording import counted
 
 if TYPE_CHECKING:
     from orbital_desktop.storage.run import Run
@@ -69,10 +70,6 @@ def score_words(seen: Observation) -> str:
         if seen.score is None
         else f"S = {seen.score:.5g} over {counted(cycles, 'cycle')}"
     )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def origin(scenario: Scenario, made_by: provenance.Provenance | None = None) -> str:

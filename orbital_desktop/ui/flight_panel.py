@@ -224,7 +224,8 @@ class _Values(QWidget):
         lines = [("size", "angle")]
         for ax, ay in self.readings().values():
             size, angle = math.hypot(ax, ay), math.degrees(math.atan2(ay, ax)) % 360
-            lines.append((f"{size:#.3g}", f"{angle:.0f}\N{DEGREE SIGN}") if size else ("0", ""))
+            figures = f"{size:#.3g}".removesuffix(".")
+            lines.append((figures, f"{angle:.0f}\N{DEGREE SIGN}") if size else ("0", ""))
         right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         with QPainter(self) as painter:
             for index, (size_text, angle_text) in enumerate(lines):

@@ -3,12 +3,12 @@
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 
-from orbital_desktop.exports.subject import counted
 from orbital_desktop.storage.run import Run
 from orbital_desktop.ui import widgets
 from orbital_desktop.ui.conductor import Conductor
 from orbital_desktop.ui.session import Session
 from orbital_desktop.ui.widgets import column, label, row
+from orbital_desktop.wording import counted
 
 _STATES = {
     "starting": ("Starting", "Getting the solver and the run file ready."),
@@ -42,6 +42,7 @@ class StudyBar(QWidget):
         self.best, self._best = widgets.button(show_best), show_best
         line = row(self.state, self.words, self.progress, self.cost, self.best, spacing=10)
         line.setStretch(1, 1)
+        line.addStrut(self.best.sizeHint().height())  # So that nothing jumps when a best appears.
         layout = column(line, self.notice, spacing=0)
         layout.setContentsMargins(14, 0, 8, 2)
         self.setLayout(layout)
