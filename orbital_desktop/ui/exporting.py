@@ -39,6 +39,7 @@ class Exporter(QWidget):
             QToolButton(), text="Show folder", toolTip="Open the folder that holds it"
         )
         self.setLayout(widgets.row(self.words, self.bar, self.cancel, self.reveal))
+        self.setMinimumHeight(self.cancel.sizeHint().height())  # Its buttons come and go.
         self.cancel.clicked.connect(self._cancel)
         self.reveal.clicked.connect(self._reveal)
         self._advanced.connect(self._advance, Qt.ConnectionType.QueuedConnection)
