@@ -74,6 +74,16 @@ def _megno():
     )
 
 
+def _megno_map(name):
+    fly = partial(od.survey_map, od.load_scenario(name), 200, threads=1)
+    plain, chaos = fastest(fly, partial(fly, megno=True), repeats=3)
+    return (
+        f"A 200 x 200 MEGNO map of {name}",
+        f"{chaos:.2f} s: {chaos / plain:.1f}x a plain map",
+        "",
+    )
+
+
 def _commands():
     with tempfile.TemporaryDirectory() as folder:
         command("survey", "--size", 2, "--output", Path(folder) / "small.h5")
@@ -84,7 +94,8 @@ def _commands():
 
 def rows():
     terms = [row for name in ("calm_single", "calm_binary") for row in _own_term(name)]
-    return [*_ensembles(), *terms, *_megno(), *_commands()]
+    maps = map(_megno_map, ("scenario_01", "scenario_02"))
+    return [*_ensembles(), *terms, *_megno(), *maps, *_commands()]
 
 
 if __name__ == "__main__":
