@@ -40,14 +40,16 @@ def show_error(parent: QWidget, error: BaseException) -> None:
     present(box)
 
 
-def ask(parent: QWidget, text: str, answers: Mapping[str, Callable[[], object]]) -> None:
-    """A button for each answer, and Cancel."""
+def ask(
+    parent: QWidget, text: str, answers: Mapping[str, Callable[[], object]], *, risky: bool = False
+) -> None:
+    """A button for each answer, and Cancel. Enter gives the first, unless it is `risky`."""
     box = _box(parent, QMessageBox.Icon.Question, text)
     acts = {
         box.addButton(name, QMessageBox.ButtonRole.AcceptRole): act for name, act in answers.items()
     }
-    box.addButton(QMessageBox.StandardButton.Cancel)
-    box.setDefaultButton(next(iter(acts)))
+    cancel = box.addButton(QMessageBox.StandardButton.Cancel)
+    box.setDefaultButton(cancel if risky else next(iter(acts)))
     box.finished.connect(lambda _: acts.get(box.clickedButton(), lambda: None)())  # type: ignore[call-overload]
     present(box)
 

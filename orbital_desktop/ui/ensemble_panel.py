@@ -164,10 +164,6 @@ class EnsemblePanel(QWidget):
         self._enable()
         self._summarise()
 
-    def shutdown(self) -> None:
-        for lane in self._work, self._lookup:
-            lane.close()
-
     def cancel(self) -> None:
         self._work.cancel()
 
@@ -211,7 +207,9 @@ class EnsemblePanel(QWidget):
 
         start = partial(self._start, work, self._show, 2 * forcings)
         if replace:
-            dialogs.ask(self, f"Replace the pinned baseline?\n{path}", {"Replace": start})
+            dialogs.ask(
+                self, f"Replace the pinned baseline?\n{path}", {"Replace": start}, risky=True
+            )
         else:
             start()
 

@@ -11,7 +11,7 @@ from orbital_desktop.engine import structure
 from orbital_desktop.engine.scenario import Gravity
 
 # REBOUND 5.2.5 with IAS15 and init_megno(seed=1), to t = 300, from (x, 0) with velocity (0, vy) in
-# scenario_02's unperturbed binary. benchmarks/robustness.py flies them again.
+# scenario_02's unperturbed binary. benchmarks/robustness.py compares a whole grid.
 REBOUND = [
     (-0.65, -1.6, 1.8),
     (-0.65, 0.8, 2.1),

@@ -1,10 +1,11 @@
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QMessageBox
 
 import orbital_desktop as od
 from orbital_desktop.engine.solver import conditions_for
 from orbital_desktop.ui.ensemble_panel import EnsemblePanel
+from orbital_desktop.ui.jobs import Lane
 
 PATIENCE = 120_000
 
@@ -17,7 +18,8 @@ def panel(qtbot):
     made.show()
     made.forcings.setValue(200)
     yield made
-    made.shutdown()
+    for lane in made.findChildren(Lane):
+        lane.close()
 
 
 def finish(qtbot, panel):
@@ -54,6 +56,19 @@ def test_fly_save_and_open(qtbot, panel, single, flown, tmp_path):
     assert panel.findings.ensemble.checksum == flown.checksum
 
 
+@pytest.mark.parametrize(("item", "name"), [("Save ensemble…", "e.h5"), ("Export…", "e.csv")])
+def test_the_menu_writes_the_chosen_file(qtbot, panel, single, tmp_path, item, name):
+    panel.set_launch(single, 0.0, 1.0, None)
+    panel.fly()
+    finish(qtbot, panel)
+    next(action for action in panel.menu.actions() if action.text() == item).trigger()
+    dialog = panel.findChild(QFileDialog)
+    dialog.findChild(QLineEdit, "fileNameEdit").setText(str(tmp_path / name))
+    dialog.accept()
+    finish(qtbot, panel)
+    assert (tmp_path / name).stat().st_size > 1000
+
+
 def test_progress_and_cancel(qtbot, panel, single):
     panel.set_launch(single, 0.0, 1.0, None)
     panel.forcings.setValue(5_000_000)
@@ -72,6 +87,7 @@ def test_calibrating_asks_before_it_replaces(qtbot, panel, own_file):
         panel.calibrate(this_launch=bool(answer))
         if answer:
             (box,) = [box for box in panel.findChildren(QMessageBox) if box.isVisible()]
+            assert "Cancel" in box.defaultButton().text().replace("&", "")
             (button,) = [each for each in box.buttons() if answer in each.text().replace("&", "")]
             qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
         finish(qtbot, panel)
